@@ -1,0 +1,1 @@
+"""What a kernel computes: its values, with their shapes, dtypes and uses."""

@@ -1,0 +1,96 @@
+"""The kernels of one file, traced on demand, each with what its callers pass to it."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import KeysView
+from functools import cached_property
+from functools import reduce as fold
+
+from ascend_reduce_lint.analysis import dtypes, shapes
+from ascend_reduce_lint.analysis.graph import Shape, Trace, Value, literal
+from ascend_reduce_lint.analysis.symbolic import number, same
+from ascend_reduce_lint.analysis.tracer import Tracer, is_constexpr
+from ascend_reduce_lint.files.source import last_row
+from ascend_reduce_lint.kernels.module import Function, Module, parameters
+from ascend_reduce_lint.kernels.resolver import Resolver
+from ascend_reduce_lint.sizing.host import Host
+
+_CALLED = re.compile(r"(?<![\w.])(\w+)\s*\(")
+CallSite = tuple[Trace, dict[str, Value]]
+
+
+class Program:
+    def __init__(self, module: Module, resolver: Resolver) -> None:
+        self.module = module
+        self.resolver = resolver
+        self.host = Host(resolver)
+        self._traces: dict[Function, Trace | None] = {}
+
+    @cached_property
+    def kernels(self) -> KeysView[Function]:
+        return dict.fromkeys(filter(self.resolver.is_jit, self.module.functions.values())).keys()
+
+    def body_text(self, function: Function) -> str:
+        source, node = self.module.source, function.node
+        return source.text[source.line_start(node.body[0].lineno) : source.line_start(last_row(node) + 1)]
+
+    @cached_property
+    def _mentions(self) -> dict[str, list[Function]]:
+        """For each name, the kernels whose text calls it."""
+        found: dict[str, list[Function]] = {}
+        names = {kernel.name for kernel in self.kernels}
+        for kernel in self.kernels if len(names) > 1 else ():
+            for name in names.intersection(_CALLED.findall(self.body_text(kernel))):
+                found.setdefault(name, []).append(kernel)
+        return found
+
+    def call_sites(self, helper: Function) -> list[CallSite]:
+        callers = [self.trace(caller) for caller in self._mentions.get(helper.name, ())]
+        return [(t, arguments) for t in callers if t for callee, arguments in t.helper_calls if callee is helper]
+
+    def trace(self, function: Function) -> Trace | None:
+        """None only for a function that is being traced already: one that calls itself."""
+        if function not in self._traces:
+            self._traces[function] = None
+            trace = Trace(function)
+            trace.params = self._parameters(function)
+            self._traces[function] = Tracer(trace, self.resolver, self.host.constant).run()
+        return self._traces[function]
+
+    def _parameters(self, function: Function) -> dict[str, Value]:
+        """A launch passes scalars and pointers. Another jit function may pass tiles."""
+        sites = self.call_sites(function)
+        launched = not sites and not _takes_tiles(function)
+        params = {}
+        for parameter in parameters(function.node):
+            name = parameter.arg
+            passed = [arguments.get(name) for _, arguments in sites]
+            static = is_constexpr(parameter.annotation) or (bool(sites) and all(v and v.static for v in passed))
+            params[name] = Value("param", (), () if launched or static else None, None, name, static)
+        for name, param in params.items():
+            if sites and not param.static and all(name in arguments for _, arguments in sites):
+                seen = [_translated(arguments[name].shape, arguments, params) for _, arguments in sites]
+                param.shape = shapes.exact(fold(shapes.merge, seen))
+                dtype = fold(dtypes.merge, (arguments[name].dtype for _, arguments in sites))
+                param.dtype = dtype if isinstance(dtype, str) else None
+        return params
+
+
+def _takes_tiles(function: Function) -> bool:
+    """Whether it can only be a helper: a launched kernel returns nothing."""
+    return any(type(statement) is ast.Return and statement.value for statement in function.statements)
+
+
+def _translated(shape: Shape | None, arguments: dict[str, Value], params: dict[str, Value]) -> Shape | None:
+    """A caller's shape in the helper's own names."""
+    if (shape := shapes.exact(shape)) is None:
+        return None
+    dims = []
+    for dim in shape:
+        named = [p for name, p in params.items() if p.static and name in arguments and same(arguments[name], dim)]
+        if not named and number(dim) is None:
+            return None
+        dims.append(named[0] if named and not shapes.is_one(dim) else literal(number(dim)))
+    return tuple(dims)

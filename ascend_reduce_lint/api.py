@@ -1,0 +1,59 @@
+"""Linting and fixing a string. docs/api.md describes it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+
+from ascend_reduce_lint.files.reading import refuse_if_large
+from ascend_reduce_lint.findings import Finding
+from ascend_reduce_lint.linter import Fixed, Lint, fix_all
+from ascend_reduce_lint.settings import DEFAULT_CODES, Settings, checked_sizes, selected
+from ascend_reduce_lint.sizing.targets import DEFAULT, target_named
+
+__all__ = ["Finding", "Fixed", "fix_source", "lint_source"]
+_BOM = "\ufeff"
+
+
+def _lint(
+    source: str,
+    path: str | os.PathLike[str] | None,
+    select: Iterable[str] | None,
+    ignore: Iterable[str],
+    target: str,
+    assume: Mapping[str, int] | None,
+    unsafe_fixes: bool = False,
+) -> Lint:
+    refuse_if_large(len(source))
+    chosen, ignored = ([group] if isinstance(group, str) else group for group in (select or (), ignore))
+    codes = selected(DEFAULT_CODES if select is None else (), chosen, ignored)
+    settings = Settings(codes, target_named(target), tuple(checked_sizes(dict(assume or {})).items()), unsafe_fixes)
+    return Lint(source.removeprefix(_BOM), os.path.abspath(path) if path else None, settings)
+
+
+def lint_source(
+    source: str,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    select: Iterable[str] | None = None,
+    ignore: Iterable[str] = (),
+    target: str = DEFAULT,
+    assume: Mapping[str, int] | None = None,
+) -> list[Finding]:
+    """The findings in a module's text. With `path`, helpers are followed into the files beside it."""
+    return _lint(source, path, select, ignore, target, assume).findings
+
+
+def fix_source(
+    source: str,
+    *,
+    path: str | os.PathLike[str] | None = None,
+    select: Iterable[str] | None = None,
+    ignore: Iterable[str] = (),
+    target: str = DEFAULT,
+    assume: Mapping[str, int] | None = None,
+    unsafe_fixes: bool = False,
+) -> Fixed:
+    """The fixed text, with the findings that were fixed and those that remain. No file is written."""
+    result = fix_all(_lint(source, path, select, ignore, target, assume, unsafe_fixes))
+    return result._replace(text=_BOM + result.text) if source.startswith(_BOM) else result

@@ -1,0 +1,1 @@
+"""Rules that report a bug and rewrite nothing."""

@@ -1,0 +1,2 @@
+def problems_in(trace, launches, settings):
+    return []

@@ -1,0 +1,112 @@
+"""`ascend-reduce-lint [check]`"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, TextIO
+
+import click
+
+from ascend_reduce_lint.cli.options import configuration_from, settings_options
+from ascend_reduce_lint.files.discovery import discover
+from ascend_reduce_lint.files.reading import MAX_BYTES
+from ascend_reduce_lint.findings import FileReport
+from ascend_reduce_lint.jobs import Mode, Outcome, work
+from ascend_reduce_lint.report import text
+from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error
+from ascend_reduce_lint.runner import Runner
+
+_TEXT_FORMATS = {"full": text.full, "concise": text.concise}
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--fix", is_flag=True, help="Rewrite the kernels whose fixes are safe.")
+@click.option("--diff", is_flag=True, help="Print the fixes as a diff, and write nothing.")
+@click.option("--unsafe-fixes/--no-unsafe-fixes", default=None, help="Include the fixes that may not fit the UB.")
+@click.option("--output-format", type=click.Choice([*_TEXT_FORMATS, "json", "github", "sarif"]), default="full")
+@click.option("--statistics", is_flag=True, help="Count the findings of each rule.")
+@click.option("--add-noqa", is_flag=True, help="Silence every finding with a `# noqa` comment.")
+@settings_options
+@click.option("--stdin-filename", metavar="PATH", help="Read standard input, as the file at this path.")
+@click.option("-e", "--exit-zero", is_flag=True, help="Exit 0 even when findings remain.")
+@click.option("-q", "--quiet", is_flag=True, help="Print findings and errors, and no summary.")
+@click.option("-n", "--no-cache", is_flag=True, envvar="ASCEND_REDUCE_LINT_NO_CACHE", help="Leave the cache alone.")
+@click.option("--cache-dir", metavar="PATH", envvar="ASCEND_REDUCE_LINT_CACHE_DIR", help="Keep the cache here.")
+def check(paths: tuple[str, ...], **options: Any) -> None:
+    """Lint PATHS (default: the current folder). Your code is read, never run.
+
+    Exits 0 when clean or all fixed, 1 when findings remain, and 2 on a bad call or a file that cannot be checked.
+    """
+    from_stdin = paths == ("-",) or options["stdin_filename"] is not None
+    if options["add_noqa"] and (options["fix"] or options["diff"]):
+        raise click.UsageError("--add-noqa cannot be combined with --fix or --diff")
+    if ("-" in paths or from_stdin) and paths not in ((), ("-",)):
+        raise click.UsageError("standard input cannot be combined with paths")
+    if options["statistics"] and (options["diff"] or options["output_format"] in ("github", "sarif")):
+        raise click.UsageError("--statistics goes with full, concise or json output, and not with --diff")
+    configuration = configuration_from(options)
+    mode: Mode = "add-noqa" if options["add_noqa"] else "fix" if options["fix"] or options["diff"] else "check"
+    writes = not (options["diff"] or from_stdin)
+    runner = Runner(configuration, mode, writes, not (options["no_cache"] or from_stdin), options["cache_dir"])
+    stream = sys.stdout
+    if from_stdin:
+        reports = [_check_stdin(runner, options["stdin_filename"])]
+        if mode != "check" and not options["diff"]:
+            sys.stdout.buffer.write(reports[0].new or reports[0].data)
+            stream = sys.stderr
+    else:
+        reports = runner.run(discover(list(paths) or ["."], configuration), progress=sys.stderr.isatty())
+
+    for report in reports:
+        if report.error:
+            write_error(f"{shown_path(report.path)}: {report.error}")
+    unsafe_fixes = any(runner.job(report.path, b"").settings.unsafe_fixes for report in reports[:1])
+    _print(reports, stream, unsafe_fixes, options)
+    remain = any(report.findings or (options["diff"] and report.changes) for report in reports)
+    sys.exit(2 if any(report.error for report in reports) else int(remain and not options["exit_zero"]))
+
+
+def _check_stdin(runner: Runner, filename: str | None) -> FileReport:
+    data = sys.stdin.buffer.read(-1 if runner.mode != "check" else MAX_BYTES + 1)
+    job = runner.job(os.path.abspath(filename or "-"), data)
+    return runner.finish(job, Outcome() if runner.configuration.skips_named(job.path) else work(job))
+
+
+def _print(reports: list[FileReport], stream: TextIO, unsafe_fixes: bool, options: dict[str, Any]) -> None:
+    output_format, changes = options["output_format"], sum(report.changes for report in reports)
+    if options["add_noqa"]:
+        write([[(f"Added {counted(changes, 'noqa directive')}.", "")]], sys.stderr)
+    elif options["diff"]:
+        _print_diffs(reports)
+        left = sum(len(report.findings) for report in reports)
+        write([[(f"Would fix {counted(changes, 'finding')}, and leave {left}.", "")]], sys.stderr)
+    elif options["statistics"]:
+        rows = text.statistics(reports, unsafe_fixes)
+        if output_format == "json":
+            import json
+
+            stream.write(json.dumps(rows, indent=2) + "\n")
+        else:
+            write(map(text.statistics_line, rows), stream)
+    elif output_format in _TEXT_FORMATS:
+        lines = [line for report in reports for line in _TEXT_FORMATS[output_format](report, unsafe_fixes)]
+        write(lines if options["quiet"] else [*lines, *text.summary(reports, unsafe_fixes)], stream)
+    else:
+        from ascend_reduce_lint.report.machine import FORMATS
+
+        stream.write(FORMATS[output_format](reports))
+
+
+def _print_diffs(reports: list[FileReport]) -> None:
+    from ascend_reduce_lint.files.source import decode
+    from ascend_reduce_lint.report.machine import as_diff
+
+    for report in (report for report in reports if report.new):
+        if sys.stdout.isatty():
+            lines = as_diff(report).decode(decode(report.data)[1], "replace").replace("\r\n", "\n").split("\n")
+            colours = {"+": "green", "-": "red", "@": "cyan"}
+            write(([(line, colours.get(line[:1], ""))] for line in lines), sys.stdout)
+        else:
+            sys.stdout.buffer.write(as_diff(report))

@@ -1,0 +1,21 @@
+"""Failures that are reported as a message, never as a traceback."""
+
+
+class SourceError(Exception):
+    """One file could not be read, parsed or written."""
+
+
+class SettingsError(Exception):
+    """A flag or a configuration file is wrong."""
+
+
+class MissingRequirement(Exception):
+    """A command needs a package or a device that is not there."""
+
+
+def suggestion(wrong: str, choices: list[str]) -> str:
+    """The end of a message about a misspelt name."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(wrong, choices, n=1, cutoff=0.5)
+    return f"; did you mean {close[0]!r}?" if close else f"; expected one of {', '.join(choices)}"

@@ -1,0 +1,108 @@
+"""A file's text, addressed the way `ast` addresses it."""
+
+from __future__ import annotations
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from bisect import bisect_right
+from functools import cached_property
+
+from ascend_reduce_lint.errors import SourceError
+
+Located = ast.expr | ast.stmt
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def decode(data: bytes) -> tuple[str, str]:
+    """Return the text, with its own line endings, and the encoding that Python would read it in."""
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        return data.decode(encoding), encoding
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise SourceError(f"cannot decode: {error}") from None
+
+
+def parse(text: str) -> ast.Module:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(text)
+    except SyntaxError as error:
+        where = f" at line {error.lineno}" if error.lineno else ""
+        raise SourceError(f"syntax error{where}: {error.msg}") from None
+    except ValueError as error:
+        raise SourceError(f"cannot parse: {error}") from None
+    except (RecursionError, MemoryError):
+        raise SourceError("cannot parse: the code is nested too deeply") from None
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        # str.splitlines would also split at form feeds, which Python does not count as line ends.
+        return [0, *(match.end() for match in _LINE_END.finditer(self.text)), len(self.text)]
+
+    @property
+    def line_count(self) -> int:
+        return len(self._line_starts) - 1
+
+    def line_start(self, row: int) -> int:
+        return self._line_starts[row - 1]
+
+    def line(self, row: int) -> str:
+        return self.text[self.line_start(row) : self.line_start(row + 1)].rstrip("\r\n")
+
+    def line_end(self, row: int) -> int:
+        return self.line_start(row) + len(self.line(row))
+
+    def newline(self, row: int) -> str:
+        """The line ending in use at `row`."""
+        return self.text[self.line_end(row) : self.line_start(row + 1)] or (self.newline(row - 1) if row > 1 else "\n")
+
+    def indent(self, row: int) -> str:
+        line = self.line(row)
+        return line[: len(line) - len(line.lstrip(" \t\f"))].rpartition("\f")[2]
+
+    def _offset(self, row: int, utf8_column: int) -> int:
+        return self.line_start(row) + len(self.line(row).encode()[:utf8_column].decode())
+
+    def start(self, node: Located) -> int:
+        return self._offset(node.lineno, node.col_offset)
+
+    def end(self, node: Located) -> int:
+        return self._offset(last_row(node), node.end_col_offset or 0)
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The row and column of an offset, both counted from 1, in characters."""
+        row = bisect_right(self._line_starts, offset, hi=self.line_count)
+        return row, offset - self.line_start(row) + 1
+
+    def stands_alone(self, statement: ast.stmt) -> bool:
+        """Whether no other code shares a row with it."""
+        before = self.text[self.line_start(statement.lineno) : self.start(statement)]
+        after = self.text[self.end(statement) : self.line_end(last_row(statement))].strip(" \t\f;")
+        return not before.strip() and after[:1] in ("", "#")
+
+    def code(self, node: Located) -> str:
+        """A node's text, with plain line ends and its later lines indented relative to its first."""
+        first, *rest = _LINE_END.split(self.text[self.start(node) : self.end(node)])
+        indent = self.indent(node.lineno)
+        return "\n".join([first, *(line.removeprefix(indent) for line in rest)])
+
+
+def last_row(node: Located) -> int:
+    return node.end_lineno or node.lineno
+
+
+def encode_like(new: str, old: bytes) -> bytes:
+    """Encode a file's new text as its old bytes were, BOM included."""
+    text, encoding = decode(old)
+    if text.encode(encoding) != old:
+        raise SourceError(f"not fixed: writing it back as {encoding} would change other bytes")
+    return new.encode(encoding)

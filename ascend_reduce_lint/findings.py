@@ -1,0 +1,50 @@
+"""What linting reports. Plain tuples, so that they cross processes and the cache cheaply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    """Rows and columns count from 1, in characters. The end is exclusive."""
+
+    row: int
+    column: int
+    end_row: int
+    end_column: int
+
+
+class Change(NamedTuple):
+    span: Span
+    text: str
+
+
+class Fix(NamedTuple):
+    """The changes that fix a whole kernel: its findings share them."""
+
+    safe: bool
+    changes: tuple[Change, ...]
+
+    @property
+    def applicability(self) -> str:
+        return "safe" if self.safe else "unsafe"
+
+
+class Finding(NamedTuple):
+    code: str
+    message: str
+    help: str
+    span: Span
+    kernel: str
+    loop_row: int | None = None
+    fix: Fix | None = None
+
+
+class FileReport(NamedTuple):
+    path: str
+    data: bytes
+    findings: Sequence[Finding] = ()  # those left in `new`, where there is one
+    new: bytes | None = None
+    changes: int = 0  # findings fixed, or rows silenced
+    error: str | None = None

@@ -1,0 +1,1 @@
+"""Finding the kernels of a file, and the reductions in their loops."""

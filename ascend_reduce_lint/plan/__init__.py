@@ -1,0 +1,1 @@
+"""Deciding: each finding gets a plan or a named refusal."""

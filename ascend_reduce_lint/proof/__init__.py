@@ -1,0 +1,1 @@
+"""Compiling, comparing and timing kernels, for `bench` and `verify`."""

@@ -1,0 +1,1 @@
+"""Laying a plan into the user's text."""

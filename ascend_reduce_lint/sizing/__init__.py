@@ -1,0 +1,1 @@
+"""How large a kernel's tiles are, and whether they fit the unified buffer."""

@@ -1,0 +1,1 @@
+"""Proving fixes on the user's own kernels."""
