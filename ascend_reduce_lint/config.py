@@ -65,8 +65,8 @@ class Project:
             codes, target_named(merged.get("target", DEFAULT)), (), merged.get("unsafe-fixes", False)
         )
 
-    def excludes(self, path: str) -> bool:
-        return any(globs.match(path) for globs in self._excludes)
+    def excludes(self, path: str, by_parents: bool = False) -> bool:
+        return any(globs.match(path, by_parents) for globs in self._excludes)
 
     def settings_for(self, path: str) -> Settings:
         sizes = dict(self._assumed[0])
@@ -101,7 +101,7 @@ class Configuration:
 
     def skips_named(self, path: str) -> bool:
         project = self.project_of(path)
-        return project.force_exclude and project.excludes(path)
+        return project.force_exclude and project.excludes(path, by_parents=True)
 
     def _load(self, path: str) -> Project | None:
         data = read_if_present(path)

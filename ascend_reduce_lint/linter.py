@@ -12,7 +12,8 @@ from typing import NamedTuple
 from ascend_reduce_lint.analysis.graph import Trace, Value
 from ascend_reduce_lint.analysis.operators import REDUCTIONS
 from ascend_reduce_lint.analysis.program import Program
-from ascend_reduce_lint.checks.all import problems_in
+from ascend_reduce_lint.checks import overflow, padding, starts
+from ascend_reduce_lint.checks.problem import Problem
 from ascend_reduce_lint.errors import SourceError
 from ascend_reduce_lint.files.source import last_row
 from ascend_reduce_lint.findings import Change, Finding, Fix, Span
@@ -122,10 +123,19 @@ class Lint:
             self.fixes.append(KernelFix(trace, [s for s in sites if isinstance(s.outcome, Plan)], plans, edits, fix))
             note = grade.note and f" ({grade.note})" if grade.safe else f" (unsafe fix: {grade.note})"
         self.findings += [self._site_finding(site, kernel, fix, note) for site in sites]
-        for code, value, message, advice in problems_in(trace, self.launches, self.settings):
+        for code, value, message, advice in self._problems(trace):
             if self._wanted(code, value):
                 loop_row = value.block.loop.node.lineno if value.block.loop else None
                 self.findings.append(Finding(code, message, advice, self._span_of(value.node), kernel.name, loop_row))
+
+    def _problems(self, trace: Trace) -> Iterator[Problem]:
+        codes, reductions = self.settings.codes, trace.reductions
+        if padding.CODE in codes:
+            yield from padding.problems(reductions, self.source)
+        if starts.CODE in codes:
+            yield from starts.problems(reductions)
+        if overflow.CODE in codes and reductions:
+            yield from overflow.problems(trace, self.launches, self.settings)
 
     def _site_finding(self, site: Site, kernel: Function, fix: Fix | None, note: str) -> Finding:
         call = site.reduction.node

@@ -196,3 +196,16 @@ class _Parser:
         if detail.indexed or detail.propagates_nan or combined.detail:
             raise _Read
         return Step(operator, operand, form="folded", fold=reduction)
+
+
+def lanes_reduced_by(reduction: Value) -> Accumulator | None:
+    """The lane accumulator that a reduction finishes: one that its loop updates with the same operator."""
+    value = origin(reduction.args[0])
+    while value.op == "cast" or (value.op in ("*", "/") and value.args[1].shape == ()):
+        value = origin(value.args[0])
+    carried = value.args[0] if value.op == "result" else value
+    if value.op != "result" or carried.op != "carried" or value.inlined or not carried.block.loop:
+        return None
+    accumulator = accumulator_of(carried.block.loop, carried.detail)
+    steps = accumulator.steps if accumulator else []
+    return accumulator if steps and all(step.operator is reduction.detail.operator for step in steps) else None

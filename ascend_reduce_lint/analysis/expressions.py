@@ -190,6 +190,8 @@ class ExpressionTracer(ABC):
         value = Value("item", (base, index), None, None, position)
         if whole.op == "split" or (whole.op == "reduce" and whole.detail.indexed):
             value.shape, value.dtype = whole.shape, "int32" if whole.op == "reduce" and position else whole.dtype
+        elif whole.op == "param" and whole.shape == () and not whole.static:  # a launch passed a tuple of pointers
+            value.shape = ()
         return self.emit(value, node)
 
     def _call(self, node: ast.Call) -> Value:
@@ -246,9 +248,19 @@ class ExpressionTracer(ABC):
         return language.apply(call)
 
 
+def is_absent(value: Value) -> bool:
+    """Undefined or None: whoever computes with it has taken another path."""
+    value = origin(value)
+    return value.op == "undefined" or (value.op == "literal" and value.detail is None)
+
+
 def merged(op: str, then: Value, otherwise: Value, condition: Value) -> Value:
-    static = then.static and otherwise.static and condition.static
-    shape, dtype = shapes.merge(then.shape, otherwise.shape), dtypes.merge(then.dtype, otherwise.dtype)
+    """A value that is one of two."""
+    first, second = otherwise if is_absent(then) else then, then if is_absent(otherwise) else otherwise
+    static = first.static and second.static and condition.static
+    shape, dtype = shapes.merge(first.shape, second.shape), dtypes.merge(first.dtype, second.dtype)
+    if shape is None and condition.static:
+        shape = shapes.choose(condition, first.shape, second.shape)
     return Value(op, (then, otherwise, condition), shape, dtype, None, static)
 
 

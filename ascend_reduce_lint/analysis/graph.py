@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -137,6 +138,11 @@ class Trace:
         self.params: dict[str, Value] = {}
         self.at: dict[ast.AST, Value] = {}  # the value of each name and call in the kernel's own text
         self.helper_calls: list[tuple[Function, dict[str, Value]]] = []
+
+    @cached_property
+    def reductions(self) -> list[Value]:
+        """Those in the kernel's own text."""
+        return [value for value in self.values if value.op == "reduce" and not value.inlined]
 
     def link_users(self) -> None:
         """Fill `Value.users`. A merge that nothing reads is no use of its inputs."""

@@ -114,23 +114,6 @@ def dtype_named_by(value: Value | None) -> DType:
     return value.dtype if value.op == "dtype" else value
 
 
-def pointer_roots(pointer: Value) -> list[Value]:
-    """The values that an address may be based on: what is left of it without its offsets."""
-    roots, seen, pending = [], set(), [pointer]
-    while pending and len(seen) < 200:
-        value = origin(pending.pop())
-        if value in seen or value.static or dtypes.is_int(value.dtype):
-            continue
-        seen.add(value)
-        if value.op in ("+", "phi", "choice", "carried"):
-            pending += reversed(value.args[:2])
-        elif value.op in ("-", "result", "expand", "make_block_ptr", "advance", "multiple_of", "broadcast_to"):
-            pending.append(value.args[0])
-        elif value.op in ("param", "cast", "call"):
-            roots.append(value)
-    return roots
-
-
 def element_type(pointer: Value) -> DType:
     """What a load gives. The base parameter stands for its element type."""
     value = pointer
@@ -291,6 +274,20 @@ def _gather(call: Call) -> Value:
     return Value("gather", call.all(), call.need(1, "index").shape, call.need(0, "src").dtype)
 
 
+def _slice(call: Call) -> Value:
+    operand = call.need(0, "ful")
+    return Value(
+        "slice", call.with_rest(operand), shapes.from_dims(shapes.elements(call.need(2, "sizes"))), operand.dtype
+    )
+
+
+def _assembly(call: Call) -> Value:
+    operands, dtype = shapes.elements(call.need(2, "args")), call.need(3, "dtype")
+    if not operands or origin(dtype).op != "dtype":
+        raise _NotUnderstood
+    return Value("assembly", call.all(), shapes.broadcast(operands), dtype_named_by(dtype))
+
+
 def _reduction(call: Call) -> Value:
     name, operand, axis = call.name, call.need(0, "input"), call.get(1, "axis")
     operator: Operator | None = BY_FUNCTION.get(name)
@@ -346,8 +343,8 @@ _FUNCTIONS: dict[str, Callable[[Call], Value]] = {
     **{"load": _load, "store": _store, "arange": _arange, "zeros_like": _zeros_like, "cast": _cast, "where": _where},
     **{"fma": _fma, "dot": _dot, "ravel": _ravel, "permute": _permute, "expand_dims": _expand_dims},
     **{"make_block_ptr": _block_pointer, "split": _split, "gather": _gather, "constexpr": _constexpr},
+    **{"extract_slice": _slice, "inline_asm_elementwise": _assembly},
 }
-KNOWN = frozenset({*_FUNCTIONS, *_ALIASES, *FLOAT_MATH, *_PREDICATES, *_SHAPE_KEEPING, *_SCANS})
 
 
 def fill_of(value: Value) -> float | None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from functools import reduce as fold
 
 from ascend_reduce_lint.analysis import dtypes, shapes
+from ascend_reduce_lint.analysis.expressions import is_absent
 from ascend_reduce_lint.analysis.graph import Shape, Trace, Value, literal
 from ascend_reduce_lint.analysis.symbolic import number, same
 from ascend_reduce_lint.analysis.tracer import Tracer, is_constexpr
@@ -70,10 +71,12 @@ class Program:
             static = is_constexpr(parameter.annotation) or (bool(sites) and all(v and v.static for v in passed))
             params[name] = Value("param", (), () if launched or static else None, None, name, static)
         for name, param in params.items():
-            if sites and not param.static and all(name in arguments for _, arguments in sites):
-                seen = [_translated(arguments[name].shape, arguments, params) for _, arguments in sites]
+            given = [(arguments.get(name), arguments) for _, arguments in sites]
+            used = [(value, arguments) for value, arguments in given if value and not is_absent(value)]
+            if used and not param.static:
+                seen = [_translated(value.shape, arguments, params) for value, arguments in used]
                 param.shape = shapes.exact(fold(shapes.merge, seen))
-                dtype = fold(dtypes.merge, (arguments[name].dtype for _, arguments in sites))
+                dtype = fold(dtypes.merge, (value.dtype for value, _ in used))
                 param.dtype = dtype if isinstance(dtype, str) else None
         return params
 

@@ -70,6 +70,14 @@ def merge(left: Shape | None, right: Shape | None) -> Shape | None:
     return None if widest is None else AtMost(widest)
 
 
+def choose(condition: Value, left: Shape | None, right: Shape | None) -> Shape | None:
+    """The shape of a value that a compile-time condition picks from two."""
+    if type(left) is not tuple or type(right) is not tuple or len(left) != len(right):
+        return None
+    pairs = zip(left, right, strict=True)
+    return tuple(a if same(a, b) else Value("choice", (a, b, condition), (), static=True) for a, b in pairs)
+
+
 def elements(value: Value | None) -> Sequence[Value] | None:
     """The items of a compile-time tuple."""
     if value is None:

@@ -32,7 +32,7 @@ PYTHON: dict[str, Callable[..., Any]] = {
     **{"and": lambda a, b: a and b, "or": lambda a, b: a or b, "cdiv": lambda a, b: -(-a // b)},
     "next_power_of_2": next_power_of_2,
 }
-_STRUCTURAL = frozenset({*PYTHON, "arange", "expand", "cast"})
+_STRUCTURAL = frozenset({*PYTHON, "arange", "expand", "cast", "choice"})
 
 
 def compute(op: str, *numbers: Any) -> Any:
@@ -45,8 +45,11 @@ def compute(op: str, *numbers: Any) -> Any:
     return result if isinstance(result, int | float) and not too_large else None
 
 
-def evaluate(value: Value, sizes: Mapping[str, Any] | None = None) -> Any:
-    """The number that `value` comes to, given its named sizes, or None."""
+def evaluate(value: Value, sizes: Mapping[str, Any] | None = None, cautious: bool = False) -> Any:
+    """The number that `value` comes to, given its named sizes, or None.
+
+    Sizes are upper bounds, so an undecided choice takes the larger, unless we are `cautious`.
+    """
     known: dict[Value, Any] = {}
 
     def visit(value: Value, depth: int) -> Any:
@@ -54,7 +57,8 @@ def evaluate(value: Value, sizes: Mapping[str, Any] | None = None) -> Any:
         if value.op == "literal":
             return value.detail if isinstance(value.detail, int | float) else None
         if value.op == "param":
-            return sizes.get(value.detail) if sizes else None
+            given = sizes.get(value.detail) if sizes else None
+            return given if isinstance(given, int | float) else None
         if value.op == "global":
             variable, number = value.detail
             return sizes.get(variable.name, number) if sizes else number
@@ -70,8 +74,9 @@ def evaluate(value: Value, sizes: Mapping[str, Any] | None = None) -> Any:
             then, otherwise, condition = (visit(arg, depth) for arg in value.args)
             if condition is not None:
                 return then if condition else otherwise
-            # Sizes are upper bounds, so an undecided choice takes the larger.
-            return max(then, otherwise) if sizes is not None and None not in (then, otherwise) else None
+            return (
+                max(then, otherwise) if sizes is not None and not cautious and None not in (then, otherwise) else None
+            )
         return None
 
     return visit(value, 0)

@@ -65,8 +65,9 @@ class Tracer(ExpressionTracer):
 
     def _either(self, first: Value, second: Value) -> Value:
         a, b = origin(first), origin(second)
-        if a.op == b.op == "tuple" and len(a.args) == len(b.args):
-            return Value("tuple", [self._either(*pair) for pair in zip(a.args, b.args, strict=True)])
+        if a.op == b.op == "tuple":  # of two lengths, the caller unpacks the one that its arguments lead to
+            shared = [self._either(*pair) for pair in zip(a.args, b.args, strict=False)]
+            return Value("tuple", [*shared, *a.args[len(shared) :], *b.args[len(shared) :]])
         return merged("choice", first, second, Value("undefined"))
 
     def _block(self, statements: list[ast.stmt]) -> None:
@@ -153,16 +154,8 @@ class Tracer(ExpressionTracer):
         changed = sorted(self._changed)
         self.block, self.names, self.statement, self._changed = outer, before, statement, changed_before
         for name in changed:
-            then, otherwise = arms[0].get(name), arms[1].get(name)
-            if then and otherwise:
-                phi = merged("phi", then, otherwise, condition)
-            elif only := then or otherwise:
-                # Whoever reads it has taken the arm that defines it.
-                missing = Value("undefined")
-                phi = Value("phi", (then or missing, otherwise or missing, condition), only.shape, only.dtype)
-                phi.static = only.static and condition.static
-            else:
-                continue
+            then, otherwise = (arm.get(name) or Value("undefined") for arm in arms)
+            phi = merged("phi", then, otherwise, condition)
             phi.detail = name
             self._set(name, self.emit(phi, node))
 

@@ -43,11 +43,11 @@ class Globs:
         inside = (relative(pattern, folder) if os.path.isabs(pattern) else pattern for pattern in patterns)
         self.regexes = [regex for pattern in inside if (regex := _regex(pattern.rstrip("/"), "."))]
 
-    def match(self, path: str) -> bool:
+    def match(self, path: str, by_parents: bool = True) -> bool:
         if not self.regexes:
             return False
         parts = relative(path, self.folder).split("/")
-        prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
+        prefixes = ["/".join(parts[: count + 1]) for count in range(0 if by_parents else len(parts) - 1, len(parts))]
         return any(regex.fullmatch(prefix) for regex in self.regexes for prefix in prefixes)
 
 

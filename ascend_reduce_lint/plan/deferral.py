@@ -177,7 +177,8 @@ class Deferral:
     def _factor(self, factor: Value, lanes: Lanes) -> str:
         code = self.speller.read(factor, tight=True)
         reduction, *rest = (value for value in lanes.term.path if value.op != "cast")
-        if factor.shape == ():
+        broadcasts = shapes.exact(factor.shape) is not None and all(map(shapes.is_one, factor.shape or ()))
+        if broadcasts and len(factor.shape or ()) <= len(lanes.feed.shape):
             return code
         if rest or not shapes.equal(factor.shape, reduction.shape):
             raise Refused(Refusal.FACTOR)

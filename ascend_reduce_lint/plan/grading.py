@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ascend_reduce_lint.analysis.symbolic import name_of
 from ascend_reduce_lint.sizing.bounds import OPEN, UNKNOWN, Bound, as_bound, exactly
+from ascend_reduce_lint.sizing.buffers import Buffers
 from ascend_reduce_lint.sizing.launches import Launches, Sizes
 from ascend_reduce_lint.sizing.targets import Target
-from ascend_reduce_lint.sizing.ub import Footprint
 
 Numbers = dict[str, int]
 _LARGEST = 2**20
@@ -20,13 +19,12 @@ class Grade(NamedTuple):
     note: str
 
 
-def configurations(footprint: Footprint, launches: Launches, assumed: Mapping[str, int]) -> list[Sizes]:
+def configurations(footprint: Buffers, launches: Launches, assumed: Mapping[str, int]) -> list[Sizes]:
     """The distinct settings of the sizes that the kernel's tiles depend on."""
     found = []
     for given in launches.sizes(footprint.trace.function) or [{}]:
         sizes: Sizes = {}
-        for leaf in footprint.size_names:
-            name = name_of(leaf)
+        for name, leaf in footprint.names.items():
             if name in assumed:
                 sizes[name] = exactly(assumed[name])
             elif leaf.op == "param":
@@ -72,10 +70,9 @@ def _grown(fixed: Numbers, free: list[str], fits: Callable[[Numbers], bool]) -> 
     return trial
 
 
-def grade(footprint: Footprint, settings: list[Sizes], target: Target) -> Grade:
+def grade(footprint: Buffers, settings: list[Sizes], target: Target) -> Grade:
     def fits(numbers: Numbers) -> bool:
-        peak = footprint.peak(numbers)
-        return peak is not None and peak <= target.ub_bytes
+        return footprint.fits(numbers, target)
 
     buffer = f"{target.name}'s UB"
     note = ""

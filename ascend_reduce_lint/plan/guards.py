@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
+from collections.abc import Iterator
 
 from ascend_reduce_lint.analysis.graph import Block, Loop, Shape, Value
 from ascend_reduce_lint.analysis.symbolic import Form, form_of, number, same
@@ -16,18 +17,33 @@ Guards = dict[tuple[Form, bool], str]
 def flags_over(block: Block, loop: Loop, speller: Speller) -> Guards:
     """The compile-time conditions around a block. With its flag off, a size may be None and a total undefined."""
     found: Guards = {}
-    for inner in reversed(list(block.up_to(loop.body))):
-        if inner.condition and inner.condition.static and speller.can_spell(inner.condition, loop):
-            test = speller.node(inner.condition, loop)
-            found[form_of(inner.condition), inner.taken] = ast.unparse(
-                test if inner.taken else ast.UnaryOp(ast.Not(), test)
-            )
+    for condition, holds in reversed(list(_facts(block, loop.body))):
+        if condition.static and speller.can_spell(condition, loop):
+            test = speller.node(condition, loop)
+            found[form_of(condition), holds] = ast.unparse(test if holds else ast.UnaryOp(ast.Not(), test))
     return found
 
 
+def _facts(block: Block, outer: Block | None) -> Iterator[tuple[Value, bool]]:
+    """What is known to hold, or not to, wherever a block runs."""
+    for inner in block.up_to(outer):
+        yield from _parts(inner.condition, inner.taken) if inner.condition else ()
+
+
+def _parts(condition: Value, holds: bool) -> Iterator[tuple[Value, bool]]:
+    if condition.op == "not":
+        yield from _parts(condition.args[0], not holds)
+    elif condition.op == ("and" if holds else "or"):
+        for side in reversed(condition.args):
+            yield from _parts(side, holds)
+    else:
+        yield condition, holds
+
+
 def check_defined(start: Value, guards: Guards, loop: Loop) -> None:
-    holding = {(form_of(block.condition), block.taken) for block in loop.block.up_to(None) if block.condition}
-    if any((form_of(test), taken) not in holding | guards.keys() for test, taken in conditions_of(start)):
+    holding = {(form_of(condition), holds) for condition, holds in _facts(loop.block, None)} | guards.keys()
+    needed = (part for condition, holds in conditions_of(start) for part in _parts(condition, holds))
+    if any((form_of(condition), holds) not in holding for condition, holds in needed):
         raise Refused(Refusal.UNDEFINED)
 
 

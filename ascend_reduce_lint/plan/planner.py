@@ -32,7 +32,7 @@ class Planner:
         self._rewritten: set[Value] = set()
 
     def sites(self) -> list[Site]:
-        reductions = [value for value in self.trace.values if value.op == "reduce" and not value.inlined]
+        reductions = self.trace.reductions
         reducing = {loop for value in reductions if value.block.loop for loop in value.block.loop.nest()}
         for loop in self.trace.loops:
             if loop in reducing and loop.plain:
@@ -127,7 +127,7 @@ class Planner:
 
 
 def trip_count(loop: Loop, numbers: dict[str, float]) -> int | None:
-    bounds = [symbolic.evaluate(bound, numbers) for bound in loop.bounds or ()]
+    bounds = [symbolic.evaluate(bound, numbers, cautious=True) for bound in loop.bounds or ()]
     if not bounds or not all(isinstance(bound, int) for bound in bounds) or not bounds[2]:
         return None
     start, stop, step = bounds

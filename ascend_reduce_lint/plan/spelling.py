@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ascend_reduce_lint.analysis import language
-from ascend_reduce_lint.analysis.expressions import OPERATORS
+from ascend_reduce_lint.analysis.expressions import OPERATORS, is_absent
 from ascend_reduce_lint.analysis.graph import NAMED, Loop, Shape, Trace, Value
 from ascend_reduce_lint.analysis.symbolic import PYTHON
 from ascend_reduce_lint.kernels.module import Import, Scope
@@ -135,6 +135,9 @@ class Speller:
         kind = _NODES.get(op)
         if kind and issubclass(kind, ast.operator):
             return ast.BinOp(self._node(value.args[0], loop), kind(), self._node(value.args[1], loop))
+        if op == "choice":
+            then, otherwise, condition = (self._node(arg, loop) for arg in value.args)
+            return ast.IfExp(condition, then, otherwise)
         if op in _PURE and not value.inlined and isinstance(value.node, ast.expr):
             self._check_pure(value)
             return self._substituted(value.node, loop)
@@ -229,13 +232,15 @@ def conditions_of(value: Value) -> list[tuple[Value, bool]]:
     """The conditions under which a name exists, where it does not always."""
     found = []
     for _ in range(_MAX_SPELLED_NODES):
-        if value.op in ("carried", "result"):
+        if value.op in ("carried", "result", "bind"):
             value = value.args[0]
+        elif value.op == "choice" and is_absent(value.args[1]):  # `tl.zeros(...) if FLAG else None`
+            return [*found, (value.args[2], True)]
         elif value.op == "phi":
             then, otherwise, condition = value.args
-            if "undefined" in (then.op, otherwise.op):
-                found.append((condition, otherwise.op == "undefined"))
-            value = then if otherwise.op == "undefined" or (then.op == "phi" and otherwise.op != "phi") else otherwise
+            if is_absent(then) or is_absent(otherwise):
+                found.append((condition, is_absent(otherwise)))
+            value = then if is_absent(otherwise) or (then.op == "phi" and otherwise.op != "phi") else otherwise
         else:
             break
     return found

@@ -13,10 +13,16 @@ class Bound(NamedTuple):
     low: float
     high: float
     open: bool = False  # the caller's choice, passed on unchanged
+    listed: bool = False  # one of several numbers that the file gives
 
     @property
     def exact(self) -> bool:
         return self.low == self.high
+
+    @property
+    def stated(self) -> bool:
+        """Whether the file spells `high` out as a size, and not only as a cap."""
+        return self.exact or self.listed
 
     @property
     def bounded(self) -> bool:
@@ -47,7 +53,7 @@ def either(left: object, right: object) -> object:
             return OPEN
         if left.open or right.open:  # `block = block or 1024`: the file's own size is the one we can judge
             return right if left.open else left
-        return Bound(min(left.low, right.low), max(left.high, right.high))
+        return Bound(min(left.low, right.low), max(left.high, right.high), listed=left.stated and right.stated)
     if type(left) is tuple and type(right) is tuple and len(left) == len(right):
         return tuple(map(either, left, right))
     if isinstance(left, list) and isinstance(right, list):

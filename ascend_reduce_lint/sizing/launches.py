@@ -46,6 +46,11 @@ class Launches:
             self._sizes[kernel] = list({tuple(sizes.items()): sizes for sizes in found}.values())
         return self._sizes[kernel]
 
+    def prunes(self, kernel: Function) -> bool:
+        """Whether its autotuner may drop configurations before it compiles them."""
+        calls = (decorator for decorator in kernel.node.decorator_list if isinstance(decorator, ast.Call))
+        return any(keyword.arg == "prune_configs_by" for call in calls for keyword in call.keywords)
+
     def _completed(self, kernel: Function, given: Names) -> Sizes:
         fallback = given.get("*", OPEN)
         if fallback is OPEN:

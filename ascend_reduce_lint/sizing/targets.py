@@ -13,12 +13,13 @@ class Target(NamedTuple):
     name: str
     ub_bytes: int
     chip: str  # the model that the compiler is asked for
+    fuses: bool = False  # whether it keeps the steps of an element-wise chain in registers
 
 
 TARGETS = (
     Target("Ascend910B", 192 * 1024, "Ascend910B3"),
     Target("Ascend910_93", 192 * 1024, "Ascend910_9382"),
-    Target("Ascend950", 248 * 1024, "Ascend950PR_9579"),
+    Target("Ascend950", 248 * 1024, "Ascend950PR_9579", fuses=True),
     Target("Ascend310B", 256 * 1024, "Ascend310B1"),
 )
 

@@ -5,13 +5,12 @@ It models the compiler's last resort, with no double buffering. docs/figures.md 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
 from ascend_reduce_lint.analysis import dtypes
-from ascend_reduce_lint.analysis.graph import Shape, Trace, Value
-from ascend_reduce_lint.analysis.symbolic import evaluate, form_of, leaves
+from ascend_reduce_lint.analysis.graph import Trace, Value
 from ascend_reduce_lint.plan.model import Plan
+from ascend_reduce_lint.sizing.buffers import Buffer, Buffers
 
 _VIEWS = frozenset({"bind", "expand", "reshape", "result", "phi", "choice", "multiple_of", "max_contiguous"})
 _NO_DATA = frozenset({"dtype", "shape_of", "zeros_like"})
@@ -19,44 +18,11 @@ _ROW_BYTES = 32  # each row of a tile is aligned to this
 _RESERVED_BYTES = 1024
 
 
-class Buffer(NamedTuple):
-    start: int
-    end: int
-    shape: Shape
-    bytes_each: float
-
-
-class Footprint:
+class Footprint(Buffers):
     def __init__(self, trace: Trace, plans: Iterable[Plan] = (), input_bits: int = 32) -> None:
         self.trace = trace
         self.input_bits = input_bits
-        plans = list(plans)
-        self._moved = {reduction for plan in plans for reduction in plan.moved}
-        self.buffers = [*self._of_values(), *(buffer for plan in plans for buffer in self._of_plan(plan))]
-        self.dims = {form_of(dim): dim for buffer in self.buffers for dim in buffer.shape}
-
-    @property
-    def size_names(self) -> list[Value]:
-        """The parameters and globals that the estimate depends on."""
-        return [leaf for dim in self.dims.values() for leaf in leaves(dim)]
-
-    def peak(self, sizes: Mapping[str, float]) -> float | None:
-        """Bytes at these sizes, or None where a size cannot be worked out."""
-        lengths = {form: evaluate(dim, sizes) for form, dim in self.dims.items()}
-        if None in lengths.values():
-            return None
-        changes: dict[int, float] = {}
-        for start, end, shape, bytes_each in self.buffers:
-            size = max(lengths[shape[-1].form] * bytes_each, _ROW_BYTES if len(shape) > 2 else 0)
-            for dim in shape[:-1]:
-                size *= lengths[dim.form]
-            changes[start] = changes.get(start, 0) + size
-            changes[end + 1] = changes.get(end + 1, 0) - size
-        peak = level = 0.0
-        for time in sorted(changes):
-            level += changes[time]
-            peak = max(peak, level)
-        return peak + _RESERVED_BYTES
+        super().__init__(trace, [*self._of_values(), *(buffer for plan in plans for buffer in self._of_plan(plan))])
 
     def _bytes(self, value: Value) -> float:
         if value.dtype == "int1":

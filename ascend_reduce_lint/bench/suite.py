@@ -1,0 +1,49 @@
+"""The reference kernels, each loaded twice: as written, and as our own `--fix` rewrites it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ascend_reduce_lint.catalog import data_folder
+from ascend_reduce_lint.errors import SettingsError, suggestion
+from ascend_reduce_lint.linter import Lint, fix_all
+from ascend_reduce_lint.proof.bundle import bundle_of
+from ascend_reduce_lint.proof.loading import execute
+from ascend_reduce_lint.settings import DEFAULT_CODES, Settings
+
+
+def suite_files(names: Sequence[str] = ()) -> list[Path]:
+    files = {path.stem: path for path in sorted(Path(data_folder("reference_kernels")).glob("[!_]*.py"))}
+    for name in names:
+        if name not in files:
+            raise SettingsError(f"unknown reference kernel {name!r}{suggestion(name, list(files))}")
+    return [files[name] for name in dict.fromkeys(names or files)]
+
+
+class Version:
+    def __init__(self, text: str, name: str) -> None:
+        self.names: dict[str, Any] = {"__name__": f"reference_{name}"}
+        self.kernel = f"{name}_kernel"
+        execute(text, self.names)
+        self.launch = self.names["launch"]
+        program = Lint(text, None, Settings()).program
+        self.bundle = bundle_of(program, next(each for each in program.kernels if each.name == self.kernel), {})
+
+
+class Reference:
+    def __init__(self, path: Path) -> None:
+        self.name = path.stem
+        text = path.read_text(encoding="utf-8")
+        self.before = Version(text, self.name)
+        names = self.before.names
+        self.layout: str = names["LAYOUT"]
+        self.integers: bool = names.get("INTEGERS", False)
+        self.multiplies: bool = names.get("MULTIPLIES", False)
+        self.nan_depends_on_block: bool = names.get("NAN_DEPENDS_ON_BLOCK", False)
+        self.reference = names["reference"]
+        self.baseline = names.get("baseline", self.reference)
+        result = fix_all(Lint(text, None, Settings(codes=DEFAULT_CODES.union(names.get("RULES", ())))))
+        self.rules = sorted({finding.code for finding in result.fixed})
+        self.after = Version(result.text, self.name)

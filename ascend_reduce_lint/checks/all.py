@@ -1,2 +1,0 @@
-def problems_in(trace, launches, settings):
-    return []

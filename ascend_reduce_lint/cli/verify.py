@@ -1,0 +1,116 @@
+"""`ascend-reduce-lint verify`"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ascend_reduce_lint.cli.options import configuration_from, items_of, pairs_of, settings_options
+from ascend_reduce_lint.errors import MissingRequirement, SettingsError, suggestion
+from ascend_reduce_lint.report.terminal import shown_path, write_error
+
+if TYPE_CHECKING:
+    from ascend_reduce_lint.verify.configurations import Stated
+
+_TYPES = ["fp32", "fp16", "bf16", "fp64", "i1", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
+
+
+class _WithCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if split == len(args) - 1:
+            raise click.UsageError("give a command after --", ctx)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["command"] = args[split + 1 :]
+        return rest
+
+
+def _type_named(text: str) -> str:
+    """Triton's short name, also for "bfloat16" or "int8"."""
+    short = re.sub(
+        r"^(bfloat|float|uint|int)(?=\d)", lambda m: {"bfloat": "bf", "float": "fp"}.get(m[0], m[0][0]), text
+    )
+    if short not in _TYPES:
+        raise SettingsError(f"unknown type {text!r}{suggestion(text, _TYPES)}")
+    return short
+
+
+def _stated(dtypes: tuple[str, ...], signature: tuple[str, ...]) -> Stated:
+    import ast
+
+    from ascend_reduce_lint.verify.configurations import Stated
+
+    types: dict[str, str] = {}
+    constants: dict[str, Any] = {}
+    for name, text in pairs_of(signature).items():
+        if text.startswith("tl."):
+            long = re.sub(r"^i", "int", re.sub(r"^u", "uint", _type_named(text[3:])))
+            constants[name] = {"dtype": long}
+            continue
+        try:
+            constants[name] = json.loads(json.dumps(ast.literal_eval(text)))
+        except (ValueError, SyntaxError, TypeError):
+            types[name] = "*" * text.startswith("*") + _type_named(text.removeprefix("*"))
+    return Stated(tuple(map(_type_named, items_of(dtypes))) or ("fp32",), types, constants)
+
+
+@click.command(cls=_WithCommand)
+@click.argument("paths", nargs=-1, metavar="[PATHS]... [-- COMMAND]")
+@click.option("--fix", is_flag=True, help="Apply exactly the proved fixes, unsafe ones included.")
+@click.option("--dtype", multiple=True, metavar="TYPES", help="The data's type, such as bf16. Default: fp32.")
+@click.option("--signature", multiple=True, metavar="NAME=TYPE", help="State a parameter: x=*bf16, n=i64, FLAG=True.")
+@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=120, help="Seconds for one compile.")
+@click.option("--output-format", type=click.Choice(["full", "json"]), default="full")
+@settings_options
+def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
+    """Prove the fixes in PATHS on your own kernels. Unlike linting, this runs your code.
+
+    Alone, it compiles each kernel before and after its fix with Ascend's compiler, and needs no NPU. With
+    `-- COMMAND` it runs that command, and compares both versions on copies of each launch's arguments.
+
+    Exits 1 when a fix is rejected, and 2 when nothing could be checked or the command failed.
+    """
+    from ascend_reduce_lint.proof import compiler
+    from ascend_reduce_lint.report.progress import tracked
+    from ascend_reduce_lint.verify import files, from_launches, from_source, showing
+    from ascend_reduce_lint.verify.verdicts import NOT_CHECKED, PROVED, REJECTED
+
+    stated, as_json = _stated(options["dtype"], options["signature"]), options["output_format"] == "json"
+    if not command and not compiler.is_installed():
+        raise MissingRequirement(f"Ascend's compiler (triton-ascend 3.6) is not installed; run {compiler.INSTALL}")
+    failed: list[str] = []
+
+    def on_error(path: str, message: str) -> None:
+        write_error(f"{shown_path(path)}: {message}")
+        failed.append(path)
+
+    scripts = [word for word in command if word.endswith(".py") and os.path.isfile(word)]
+    fixable = files.fixable_files(list(paths) or [".", *scripts], configuration_from(options), on_error)
+    subjects = [subject for file in fixable for subject in file.subjects]
+    status, records = from_launches.run_command(command, subjects, as_json) if command else (0, [])
+    with ExitStack() as stack:
+        ascend = stack.enter_context(compiler.Compiler(options["timeout"])) if compiler.is_installed() else None
+        pending = (
+            from_source.verify_source(subject, stated, ascend)
+            if ascend and not command
+            else from_launches.verify_launches(subject, [r for r in records if r["subject"] == number], ascend)
+            for number, subject in enumerate(subjects)
+        )
+        verdicts = list(tracked(pending, len(subjects), "Verifying"))
+    if status:
+        write_error(f"the command exited with status {status}" + (", so no fix is applied" if options["fix"] else ""))
+    proved = {verdict.subject for verdict in verdicts if verdict.status == PROVED and options["fix"] and not status}
+    applied = {subject for file in fixable for subject in files.apply(file, proved, on_error)}
+    if as_json:
+        click.echo(json.dumps([showing.as_json(verdict, verdict.subject in applied) for verdict in verdicts], indent=1))
+    else:
+        showing.show(verdicts, len(applied) if options["fix"] else None)
+    statuses = {verdict.status for verdict in verdicts}
+    nothing_checked = statuses <= {NOT_CHECKED} and bool(command or verdicts)
+    sys.exit(2 if status or failed or nothing_checked else int(REJECTED in statuses))

@@ -1,0 +1,34 @@
+"""The minimum of each row. Like `tl.min`, it skips NaN."""
+
+import torch
+import triton
+import triton.language as tl
+
+LAYOUT = "rows"
+INTEGERS = True
+
+
+@triton.jit
+def min_kernel(x_ptr, out_ptr, n, HIGHEST: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(0)
+    x_ptr += row * n
+    best = tl.full((), HIGHEST, out_ptr.dtype.element_ty)
+    for start in range(0, n, BLOCK):
+        cols = start + tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + cols, mask=cols < n, other=HIGHEST).to(out_ptr.dtype.element_ty)
+        best = tl.minimum(best, tl.min(x))
+    tl.store(out_ptr + row, best)
+
+
+def launch(x, out, block):
+    rows, n = x.shape
+    highest = torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).max
+    min_kernel[(rows,)](x, out, n, HIGHEST=highest, BLOCK=block)
+
+
+def reference(x):
+    return x.nan_to_num(torch.inf, torch.inf, -torch.inf).amin(1)
+
+
+def baseline(x):
+    return x.amin(1)
