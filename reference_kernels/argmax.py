@@ -24,9 +24,9 @@ def argmax_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, index)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    argmax_kernel[(rows,)](x, out, n, BLOCK=block)
+    argmax_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

@@ -34,9 +34,9 @@ def batchnorm_kernel(x_ptr, out_ptr, images, channels, n, eps, BLOCK: tl.constex
             tl.store(out_ptr + image * channels * n + cols, (x - mean) * scale, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     images, channels, n = x.shape
-    batchnorm_kernel[(channels,)](x, out, images, channels, n, EPS, BLOCK=block)
+    batchnorm_kernel[(channels,)](x, out, images, channels, n, EPS, BLOCK=block, **options)
 
 
 def reference(x):

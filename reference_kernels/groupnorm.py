@@ -34,9 +34,9 @@ def groupnorm_kernel(x_ptr, out_ptr, channels, n, eps, BLOCK: tl.constexpr):
             tl.store(out_ptr + channel * n + cols, (x - mean) * scale, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     groups, channels, n = x.shape
-    groupnorm_kernel[(groups,)](x, out, channels, n, EPS, BLOCK=block)
+    groupnorm_kernel[(groups,)](x, out, channels, n, EPS, BLOCK=block, **options)
 
 
 def reference(x):

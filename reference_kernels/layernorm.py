@@ -31,9 +31,9 @@ def layernorm_kernel(x_ptr, out_ptr, n, eps, BLOCK: tl.constexpr):
         tl.store(out_ptr + row * n + cols, (x - mean) * scale, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    layernorm_kernel[(rows,)](x, out, n, EPS, BLOCK=block)
+    layernorm_kernel[(rows,)](x, out, n, EPS, BLOCK=block, **options)
 
 
 def reference(x):

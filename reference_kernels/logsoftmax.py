@@ -26,9 +26,9 @@ def logsoftmax_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
         tl.store(out_ptr + row * n + cols, x - top - tl.log(total), mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    logsoftmax_kernel[(rows,)](x, out, n, BLOCK=block)
+    logsoftmax_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

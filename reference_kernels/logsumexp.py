@@ -23,9 +23,9 @@ def logsumexp_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, top + tl.log(total))
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    logsumexp_kernel[(rows,)](x, out, n, BLOCK=block)
+    logsumexp_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

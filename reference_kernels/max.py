@@ -20,10 +20,10 @@ def max_kernel(x_ptr, out_ptr, n, LOWEST: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, best)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
     lowest = -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
-    max_kernel[(rows,)](x, out, n, LOWEST=lowest, BLOCK=block)
+    max_kernel[(rows,)](x, out, n, LOWEST=lowest, BLOCK=block, **options)
 
 
 def reference(x):

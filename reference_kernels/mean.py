@@ -18,9 +18,9 @@ def mean_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, mean)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    mean_kernel[(rows,)](x, out, n, BLOCK=block)
+    mean_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

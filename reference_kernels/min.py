@@ -20,10 +20,10 @@ def min_kernel(x_ptr, out_ptr, n, HIGHEST: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, best)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
     highest = torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).max
-    min_kernel[(rows,)](x, out, n, HIGHEST=highest, BLOCK=block)
+    min_kernel[(rows,)](x, out, n, HIGHEST=highest, BLOCK=block, **options)
 
 
 def reference(x):

@@ -21,11 +21,11 @@ def persistent_sum_kernel(x_ptr, out_ptr, batches, m, BLOCK_M: tl.constexpr, N: 
         tl.store(out_ptr + batch * N + cols, totals)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     assert block <= 4096
     batches, m, n = x.shape
     assert n == WIDTH
-    persistent_sum_kernel[(CORES,)](x, out, batches, m, BLOCK_M=block // WIDTH, N=WIDTH)
+    persistent_sum_kernel[(CORES,)](x, out, batches, m, BLOCK_M=block // WIDTH, N=WIDTH, **options)
 
 
 def reference(x):

@@ -25,9 +25,9 @@ def prod_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, product)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    prod_kernel[(rows,)](x, out, n, BLOCK=block)
+    prod_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

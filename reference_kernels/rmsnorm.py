@@ -24,9 +24,9 @@ def rmsnorm_kernel(x_ptr, out_ptr, n, eps, BLOCK: tl.constexpr):
         tl.store(out_ptr + row * n + cols, x * scale, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    rmsnorm_kernel[(rows,)](x, out, n, EPS, BLOCK=block)
+    rmsnorm_kernel[(rows,)](x, out, n, EPS, BLOCK=block, **options)
 
 
 def reference(x):

@@ -26,9 +26,9 @@ def softmax_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
         tl.store(out_ptr + row * n + cols, tl.exp(x - top) / total, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    softmax_kernel[(rows,)](x, out, n, BLOCK=block)
+    softmax_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

@@ -23,9 +23,9 @@ def std_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, tl.sqrt(squares / n - mean * mean))
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    std_kernel[(rows,)](x, out, n, BLOCK=block)
+    std_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

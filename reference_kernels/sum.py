@@ -19,9 +19,9 @@ def sum_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, total)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    sum_kernel[(rows,)](x, out, n, BLOCK=block)
+    sum_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

@@ -19,11 +19,11 @@ def sum_axis0_kernel(x_ptr, out_ptr, m, n, BLOCK_M: tl.constexpr, BLOCK_N: tl.co
     tl.store(out_ptr + cols, totals, mask=cols < n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     assert block <= 4096
     m, n = x.shape
     grid = (triton.cdiv(n, TILE_COLUMNS),)
-    sum_axis0_kernel[grid](x, out, m, n, BLOCK_M=block // TILE_COLUMNS, BLOCK_N=TILE_COLUMNS)
+    sum_axis0_kernel[grid](x, out, m, n, BLOCK_M=block // TILE_COLUMNS, BLOCK_N=TILE_COLUMNS, **options)
 
 
 def reference(x):

@@ -19,10 +19,12 @@ def sum_axis1_kernel(x_ptr, out_ptr, m, n, BLOCK_M: tl.constexpr, BLOCK_N: tl.co
     tl.store(out_ptr + rows, totals, mask=rows < m)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     assert block <= 4096
     m, n = x.shape
-    sum_axis1_kernel[(triton.cdiv(m, TILE_ROWS),)](x, out, m, n, BLOCK_M=TILE_ROWS, BLOCK_N=block // TILE_ROWS)
+    sum_axis1_kernel[(triton.cdiv(m, TILE_ROWS),)](
+        x, out, m, n, BLOCK_M=TILE_ROWS, BLOCK_N=block // TILE_ROWS, **options
+    )
 
 
 def reference(x):

@@ -25,9 +25,9 @@ def variance_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, squares / n)
 
 
-def launch(x, out, block):
+def launch(x, out, block, **options):
     rows, n = x.shape
-    variance_kernel[(rows,)](x, out, n, BLOCK=block)
+    variance_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 
 
 def reference(x):

@@ -89,11 +89,20 @@ def requests(kernel: Reference, x: Any, block: int, chip: str) -> list[Request]:
     return [Request(each.bundle, signature, chip) for each in (kernel.before, kernel.after)]
 
 
+def _options(block: int, device: str) -> dict[str, int]:
+    """On a GPU, both versions get at most 8 elements a thread. docs/figures.md says why."""
+    return {"num_warps": max(4, block // 256)} if device == "cuda" else {}
+
+
 def cells(kernel: Reference, device: str) -> Iterator[Cell]:
     for programs, length in inputs.GRID:
         x = inputs.timing_input(kernel, programs, length, device)
         out = inputs.poisoned_output(kernel.baseline(x), device)
-        launches = [partial(v.launch, x, out, block) for block in inputs.BLOCKS for v in (kernel.before, kernel.after)]
+        launches = [
+            partial(v.launch, x, out, block, **_options(block, device))
+            for block in inputs.BLOCKS
+            for v in (kernel.before, kernel.after)
+        ]
         *times, baseline = time_interleaved([*launches, partial(kernel.baseline, x)], device)
         for block, before, after in zip(inputs.BLOCKS, times[::2], times[1::2], strict=True):
             yield Cell(programs, length, block, before, after, baseline)
