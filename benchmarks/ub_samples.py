@@ -1,6 +1,6 @@
 """Compile each fixable kernel of a corpus before and after its fix, over a range of tile sizes and dtypes.
 
-    python benchmarks/ub_samples.py CORPUS samples.jsonl
+    python -m benchmarks.ub_samples CORPUS samples.jsonl
 
 A run that is cut short goes on where it stopped. `ub_calibration.py` reads the samples.
 """

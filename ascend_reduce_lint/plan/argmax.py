@@ -68,7 +68,7 @@ def plan_search(search: Search, speller: Speller) -> Plan:
         note = "# A NaN affects its whole block, which lanes cannot reproduce: search again by blocks."
         any_nan = f"{tl('max')}(({values} != {values}).to({tl('int32')})) == 1"
         plan.after = [*speller.when([any_nan], [note, replay]), "else:", *map(speller.indented, plan.after)]
-    plan.tiles = [Tile(shape, width.bits), Tile(shape, 32, selects=True)]
+    plan.tiles = [Tile(operand, width.bits, spare=True), Tile(operand, 32, spare=True)]
     plan.moved.update(search.reductions)
     return plan
 

@@ -222,7 +222,7 @@ class Deferral:
             lines += speller.when(list(lanes.flags.values()), start + ([f"{lanes.ran} = 0"] if lanes.ran else []))
             selects = bool(self.operator.better) and forms.lane_form(self.form, self.width.lanes) == "strict"
             conditional = any(t.path[0].block is not self.loop.body for t, f in self.feeds.items() if not f.flags)
-            plan.tiles.append(Tile(lanes.feed.shape, self.width.bits, selects or conditional))
+            plan.tiles.append(Tile(lanes.term.operand, self.width.bits, selects or conditional))
         if self.drops_start:
             plan.remove(self.start)
             if self._sizes_precede_start() and speller.source.stands_alone(self.start.statement):

@@ -39,9 +39,9 @@ class Refused(Exception):
 class Tile(NamedTuple):
     """A new accumulator, for the UB estimate."""
 
-    shape: Shape
+    operand: Value  # it has the shape of this
     bits: int
-    selects: bool = False  # updated through `tl.where`, which needs a second buffer
+    spare: bool = False  # it needs a second buffer: it is updated by `tl.where`, or under an `if`
 
 
 class Plan:

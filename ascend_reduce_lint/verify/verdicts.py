@@ -57,7 +57,7 @@ class Trial(NamedTuple):
             before, after = self.compiled
             if crash := next((each.detail for each in self.compiled if each.status == "crashed"), None):
                 return crash
-            if before.status != "ok" and after.status != "ok":
+            if before.status != "ok" and (before.status, after.status) != ("overflow", "ok"):
                 return f"the original {'overflows too' if before.status == 'overflow' else 'does not compile'}: {before.detail}"
         return None
 

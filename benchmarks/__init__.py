@@ -1,0 +1,1 @@
+"""Scripts that measure the product. docs/figures.md gives their results."""
