@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from ascend_reduce_lint.files.reading import refuse_if_large
 from ascend_reduce_lint.findings import Finding
@@ -15,7 +16,7 @@ __all__ = ["Finding", "Fixed", "fix_source", "lint_source"]
 _BOM = "\ufeff"
 
 
-def _lint(
+def _linter(
     source: str,
     path: str | os.PathLike[str] | None,
     select: Iterable[str] | None,
@@ -23,12 +24,12 @@ def _lint(
     target: str,
     assume: Mapping[str, int] | None,
     unsafe_fixes: bool = False,
-) -> Lint:
+) -> Callable[[str], Lint]:
     refuse_if_large(len(source))
     chosen, ignored = ([group] if isinstance(group, str) else group for group in (select or (), ignore))
     codes = selected(DEFAULT_CODES if select is None else (), chosen, ignored)
     settings = Settings(codes, target_named(target), tuple(checked_sizes(dict(assume or {})).items()), unsafe_fixes)
-    return Lint(source.removeprefix(_BOM), os.path.abspath(path) if path else None, settings)
+    return partial(Lint, path=os.path.abspath(path) if path else None, settings=settings)
 
 
 def lint_source(
@@ -41,7 +42,7 @@ def lint_source(
     assume: Mapping[str, int] | None = None,
 ) -> list[Finding]:
     """The findings in a module's text. With `path`, helpers are followed into the files beside it."""
-    return _lint(source, path, select, ignore, target, assume).findings
+    return _linter(source, path, select, ignore, target, assume)(source.removeprefix(_BOM)).findings
 
 
 def fix_source(
@@ -55,5 +56,5 @@ def fix_source(
     unsafe_fixes: bool = False,
 ) -> Fixed:
     """The fixed text, with the findings that were fixed and those that remain. No file is written."""
-    result = fix_all(_lint(source, path, select, ignore, target, assume, unsafe_fixes))
+    result = fix_all(source.removeprefix(_BOM), _linter(source, path, select, ignore, target, assume, unsafe_fixes))
     return result._replace(text=_BOM + result.text) if source.startswith(_BOM) else result

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import ast
-import re
+import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.graph import Trace, Value
-from ascend_reduce_lint.analysis.operators import REDUCTIONS
 from ascend_reduce_lint.analysis.program import Program
 from ascend_reduce_lint.checks import overflow, padding, starts
 from ascend_reduce_lint.checks.problem import Problem
 from ascend_reduce_lint.errors import SourceError
 from ascend_reduce_lint.files.source import last_row
 from ascend_reduce_lint.findings import Change, Finding, Fix, Span
-from ascend_reduce_lint.kernels.module import Function, Import, Module
+from ascend_reduce_lint.kernels.module import Function, Module
 from ascend_reduce_lint.kernels.resolver import Resolver
 from ascend_reduce_lint.noqa import Directives
 from ascend_reduce_lint.plan import grading
@@ -30,23 +29,31 @@ from ascend_reduce_lint.sizing.launches import Launches
 from ascend_reduce_lint.sizing.ub import Footprint
 
 _MAX_ROUNDS = 8
+_LARGE_TEXT = 300_000
 _RECURSION_LIMIT = 8000
 
 
 class KernelFix(NamedTuple):
     """All the fixes of one kernel. They are graded together, and land together."""
 
+    edits: list[Edit]
+    public: Fix
+
+
+class Planned(NamedTuple):
+    """A fix with the analysis behind it."""
+
     trace: Trace
     sites: list[Site]
     plans: list[Plan]
-    edits: list[Edit]
-    public: Fix
+    fix: KernelFix
 
 
 class Fixed(NamedTuple):
     text: str
     fixed: list[Finding]
     remaining: list[Finding]
+    found: list[Finding]  # all findings in the text as it was
 
 
 @contextmanager
@@ -64,7 +71,16 @@ def _deep_recursion() -> Iterator[None]:
 class Lint:
     """One pass over one text."""
 
-    def __init__(self, text: str, path: str | None, settings: Settings, resolver: Resolver | None = None) -> None:
+    def __init__(
+        self,
+        text: str,
+        path: str | None,
+        settings: Settings,
+        resolver: Resolver | None = None,
+        keep_plans: bool = False,
+    ) -> None:
+        self._keeps_plans = keep_plans
+        self.planned: list[Planned] = []
         self.settings = settings
         self.findings: list[Finding] = []
         self.fixes: list[KernelFix] = []
@@ -73,27 +89,12 @@ class Lint:
             self.source = self.program.module.source
             self.launches = Launches(self.program)
             self.directives = Directives(self.source)
-            for kernel in self._candidates():
+            for kernel in self.program.candidates():
                 if trace := self.program.trace(kernel):
                     self._lint(trace)
+                    if not keep_plans:
+                        self.program.forget(kernel)
         self.findings.sort(key=lambda finding: (finding.span, finding.code))
-
-    def _candidates(self) -> Iterator[Function]:
-        """The kernels that have a loop and may have a reduction."""
-        module = self.program.module
-        names = set(REDUCTIONS)
-        for name, bindings in module.scope.bindings.items():
-            if any((b.name if isinstance(b, Import) else getattr(b, "attr", None)) in REDUCTIONS for b in bindings):
-                names.add(name)
-        calls = re.compile(rf"(?:{'|'.join(sorted(names))})[\s\\]*\(")
-        for function in module.functions.values():
-            if (
-                function.node.decorator_list
-                and any(type(statement) in (ast.For, ast.While) for statement in function.statements)
-                and calls.search(self.program.body_text(function))
-                and function in self.program.kernels
-            ):
-                yield function
 
     def _wanted(self, code: str, value: Value) -> bool:
         if code not in self.settings.codes:
@@ -120,7 +121,11 @@ class Lint:
             edits = edits_for(kernel, plans)
             ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
             fix = Fix(grade.safe, tuple(Change(self._span(start, end), text) for start, end, text in ordered))
-            self.fixes.append(KernelFix(trace, [s for s in sites if isinstance(s.outcome, Plan)], plans, edits, fix))
+            self.fixes.append(KernelFix(edits, fix))
+            if self._keeps_plans:
+                self.planned.append(
+                    Planned(trace, [s for s in sites if isinstance(s.outcome, Plan)], plans, self.fixes[-1])
+                )
             note = grade.note and f" ({grade.note})" if grade.safe else f" (unsafe fix: {grade.note})"
         self.findings += [self._site_finding(site, kernel, fix, note) for site in sites]
         for code, value, message, advice in self._problems(trace):
@@ -153,18 +158,22 @@ class Lint:
         return apply_edits(self.source.text, (edit for fix in fixes for edit in fix.edits))
 
 
-def fix_all(lint: Lint) -> Fixed:
+def fix_all(text: str, lint: Callable[[str], Lint]) -> Fixed:
     """Apply fixes until none is left: one can expose another."""
-    settings, path, resolver = lint.settings, lint.program.module.path, lint.program.resolver
-    fixed: list[Finding] = []
+    current = lint(text)
+    found, fixed = current.findings, []
     for _ in range(_MAX_ROUNDS):
-        chosen = [fix for fix in lint.fixes if fix.public.safe or settings.unsafe_fixes]
+        chosen = [fix for fix in current.fixes if fix.public.safe or current.settings.unsafe_fixes]
         if not chosen:
             break
         applied = {id(fix.public) for fix in chosen}
-        fixed += [finding for finding in lint.findings if id(finding.fix) in applied]
+        fixed += [finding for finding in current.findings if id(finding.fix) in applied]
+        text = current.rewritten(chosen)
+        del current, chosen
+        if len(text) > _LARGE_TEXT:
+            gc.collect()  # one syntax tree at a time
         try:
-            lint = Lint(lint.rewritten(chosen), path, settings, resolver)
+            current = lint(text)
         except SourceError as error:
             raise SourceError(f"left unchanged, because its rewrite would be broken ({error})") from None
-    return Fixed(lint.source.text, fixed, lint.findings)
+    return Fixed(text, fixed, current.findings, found)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -16,6 +17,8 @@ _CHUNK = 12
 
 def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process handles Ctrl-C
+    gc.disable()
+    gc.freeze()
 
 
 def _work_on(jobs: list[Job]) -> list[Outcome]:

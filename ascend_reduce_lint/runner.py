@@ -51,16 +51,18 @@ class Runner:
                     jobs.append(job)
                 elif cached.findings:
                     reports.append(cached)
+        gc.disable()
         for job, outcome in _outcomes(jobs, progress):
             report = self.finish(job, outcome)
             if report.findings or report.error or report.new is not None:
                 reports.append(report)
+        gc.enable()
         for cache in self._caches.values():
             cache.save()
         return sorted(reports, key=lambda report: report.path)
 
     def job(self, path: str, data: bytes) -> Job:
-        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode)
+        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode, self._caching)
 
     def _cache_for(self, job: Job) -> Cache | None:
         if not self._caching or not may_hold_kernel(job.data):
@@ -96,8 +98,6 @@ class Runner:
 
 
 def _outcomes(jobs: list[Job], progress: bool) -> Iterator[tuple[Job, Outcome]]:
-    # A file's syntax tree and graph are many objects that all die together. Looking for cycles sooner is wasted.
-    gc.set_threshold(200_000, 3, 3)
     size = sum(len(job.data) for job in jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     outcomes: Iterator[tuple[Job, Outcome]] = ((job, work(job)) for job in jobs)

@@ -7,6 +7,7 @@ It needs `ruff`, `ast-grep` (pip install ast-grep-cli) and torch, whose source s
 
 from __future__ import annotations
 
+import compileall
 import os
 import shutil
 import statistics
@@ -17,6 +18,8 @@ import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+
+import ascend_reduce_lint
 
 ROUNDS = 7
 US = ["ascend-reduce-lint", "--output-format", "concise"]
@@ -75,6 +78,8 @@ def generated(folder: Path, files: int = 1, kernels: int = 1, pairs: int = 1) ->
 
 
 def main(corpus: Path) -> None:
+    # As an install does. An editable one has no bytecode where PYTHONDONTWRITEBYTECODE is set.
+    compileall.compile_dir(Path(ascend_reduce_lint.__file__).parent, quiet=1)
     torch = find_spec("torch")
     assert torch and torch.origin
     with tempfile.TemporaryDirectory() as name:

@@ -14,10 +14,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.ub_samples import SETTINGS, subjects
-
 from ascend_reduce_lint.sizing.floor import Floor
 from ascend_reduce_lint.sizing.ub import MARGINS, Footprint
+from benchmarks.ub_samples import SETTINGS, subjects
 
 UB = SETTINGS.target.ub_bytes
 SLACK = 1.03
@@ -40,7 +39,7 @@ def score(title: str, samples: list[Sample], margins: dict[str, float]) -> None:
 
 
 def main(corpus: Path, recorded: Path) -> None:
-    fixes = {key: subject.fix for key, subject in subjects(corpus)}
+    fixes = dict(subjects(corpus))
     estimates = {key: Footprint(fix.trace, fix.plans) for key, fix in fixes.items()}
     floors = {key: Floor(fix.trace, SETTINGS.target) for key, fix in fixes.items()}
     rows = [row for row in map(json.loads, recorded.read_text().splitlines()) if row["kernel"] in fixes]

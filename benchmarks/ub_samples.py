@@ -34,16 +34,16 @@ def subjects(corpus: Path) -> Iterator[tuple[str, Subject]]:
     seen = set()
     for path in sorted(corpus.resolve().rglob("*.py")):
         if may_hold_kernel(path.read_bytes()):
-            lint = Lint(path.read_text(encoding="utf-8"), str(path), SETTINGS)
-            for subject in (Subject(lint, fix) for fix in lint.fixes):
-                if subject.old not in seen and subject.entries == [subject.fix.trace]:
+            lint = Lint(path.read_text(encoding="utf-8"), str(path), SETTINGS, keep_plans=True)
+            for subject in (Subject(lint, fix) for fix in lint.planned):
+                if subject.old not in seen and subject.entries == [subject.trace]:
                     seen.add(subject.old)
                     yield f"{path.relative_to(corpus.resolve())}:{subject.function.node.lineno}", subject
 
 
 def sizes_for(subject: Subject, elements: int) -> dict[str, int]:
     """Double the kernel's sizes in turn, for as long as its largest tile has at most so many elements."""
-    footprint = Footprint(subject.fix.trace, subject.fix.plans)
+    footprint = Footprint(subject.trace, subject.plans)
     sizes = {name: 2 for name, leaf in footprint.names.items() if leaf.op == "param"}
     growing = sorted(sizes, reverse=True)
     while growing:
@@ -60,7 +60,7 @@ def sample(key: str, subject: Subject, compiler: Compiler) -> Iterator[dict[str,
     bundles = subject.bundles(subject.function)
     for dtype in DTYPES:
         for sizes in map(dict, dict.fromkeys(tuple(sizes_for(subject, count).items()) for count in ELEMENTS)):
-            setting = next(settings_of(subject.lint, subject.fix.trace, Stated((dtype,), constants=sizes)))
+            setting = next(settings_of(subject.lint, subject.trace, Stated((dtype,), constants=sizes)))
             requests = [Request(bundle, setting.signatures[0], SETTINGS.target.chip) for bundle in bundles]
             before, after = compiler.compile(requests)
             yield {"kernel": key, "dtype": dtype, "sizes": sizes, "before": before[:5], "after": after[:5]}

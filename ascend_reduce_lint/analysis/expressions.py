@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from functools import reduce as fold
 from typing import Any
 
@@ -27,15 +28,18 @@ _BUILTINS |= {"triton.cdiv": "cdiv", "triton.next_power_of_2": "next_power_of_2"
 _INFINITIES = frozenset({"math.inf", "torch.inf", "numpy.inf"})
 
 
-def language_function(target: Target) -> str | None:
-    """The name of the Triton function that `target` is."""
-    if not isinstance(target, str):
-        return None
-    if target.startswith((f"{LANGUAGE}.", "triton.extra.")):
-        module, _, name = target.rpartition(".")
+@lru_cache(maxsize=1024)
+def _function_named(dotted: str) -> str | None:
+    if dotted.startswith((f"{LANGUAGE}.", "triton.extra.")):
+        module, _, name = dotted.rpartition(".")
         # libdevice's max and min are element-wise.
         return {"max": "maximum", "min": "minimum"}.get(name, name) if module.endswith(("math", "device")) else name
-    return _BUILTINS.get(target)
+    return _BUILTINS.get(dotted)
+
+
+def language_function(target: Target) -> str | None:
+    """The name of the Triton function that `target` is."""
+    return _function_named(target) if type(target) is str else None
 
 
 class ExpressionTracer(ABC):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import KeysView
+from collections.abc import Iterator, KeysView
 from functools import cached_property
 from functools import reduce as fold
 
@@ -14,11 +14,12 @@ from ascend_reduce_lint.analysis.graph import Shape, Trace, Value, literal
 from ascend_reduce_lint.analysis.symbolic import number, same
 from ascend_reduce_lint.analysis.tracer import Tracer, is_constexpr
 from ascend_reduce_lint.files.source import last_row
+from ascend_reduce_lint.kernels import screen
 from ascend_reduce_lint.kernels.module import Function, Module, parameters
 from ascend_reduce_lint.kernels.resolver import Resolver
 from ascend_reduce_lint.sizing.host import Host
 
-_CALLED = re.compile(r"(?<![\w.])(\w+)\s*\(")
+_CALLED_BACKWARDS = re.compile(r"\( *(\w+)")
 CallSite = tuple[Trace, dict[str, Value]]
 
 
@@ -33,18 +34,33 @@ class Program:
     def kernels(self) -> KeysView[Function]:
         return dict.fromkeys(filter(self.resolver.is_jit, self.module.functions.values())).keys()
 
+    @cached_property
+    def reduction_calls(self) -> re.Pattern[str]:
+        return screen.reduction_calls(self.module.source.text)
+
+    def candidates(self) -> Iterator[Function]:
+        """The kernels that have a loop and may have a reduction."""
+        for function in self.module.functions.values():
+            if (
+                function.node.decorator_list
+                and any(type(statement) in (ast.For, ast.While) for statement in function.statements)
+                and self.reduction_calls.search(self.body_text(function))
+                and function in self.kernels
+            ):
+                yield function
+
     def body_text(self, function: Function) -> str:
         source, node = self.module.source, function.node
         return source.text[source.line_start(node.body[0].lineno) : source.line_start(last_row(node) + 1)]
 
     @cached_property
     def _mentions(self) -> dict[str, list[Function]]:
-        """For each name, the kernels whose text calls it."""
+        """For each name, the kernels whose text may call it."""
         found: dict[str, list[Function]] = {}
-        names = {kernel.name for kernel in self.kernels}
-        for kernel in self.kernels if len(names) > 1 else ():
-            for name in names.intersection(_CALLED.findall(self.body_text(kernel))):
-                found.setdefault(name, []).append(kernel)
+        for kernel in self.kernels if len(self.kernels) > 1 else ():
+            # Backwards, the search starts from a literal, and is several times faster.
+            for name in set(_CALLED_BACKWARDS.findall(self.body_text(kernel)[::-1])):
+                found.setdefault(name[::-1], []).append(kernel)
         return found
 
     def call_sites(self, helper: Function) -> list[CallSite]:
@@ -59,6 +75,12 @@ class Program:
             trace.params = self._parameters(function)
             self._traces[function] = Tracer(trace, self.resolver, self.host.constant).run()
         return self._traces[function]
+
+    def forget(self, kernel: Function) -> None:
+        """Let a graph go, so that a file of many kernels takes the memory of one."""
+        trace = self._traces[kernel]
+        if trace and not trace.helper_calls:
+            del self._traces[kernel]
 
     def _parameters(self, function: Function) -> dict[str, Value]:
         """A launch passes scalars and pointers. Another jit function may pass tiles."""

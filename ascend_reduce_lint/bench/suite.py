@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ascend_reduce_lint.analysis.program import Program
+from ascend_reduce_lint.api import fix_source
 from ascend_reduce_lint.catalog import data_folder
 from ascend_reduce_lint.errors import SettingsError, suggestion
-from ascend_reduce_lint.linter import Lint, fix_all
+from ascend_reduce_lint.kernels.module import Module
+from ascend_reduce_lint.kernels.resolver import Resolver
 from ascend_reduce_lint.proof.bundle import bundle_of
 from ascend_reduce_lint.proof.loading import execute
-from ascend_reduce_lint.settings import DEFAULT_CODES, Settings
 
 
 def suite_files(names: Sequence[str] = ()) -> list[Path]:
@@ -28,7 +30,7 @@ class Version:
         self.kernel = f"{name}_kernel"
         execute(text, self.names)
         self.launch = self.names["launch"]
-        program = Lint(text, None, Settings()).program
+        program = Program(Module(text, None), Resolver())
         self.bundle = bundle_of(program, next(each for each in program.kernels if each.name == self.kernel), {})
 
 
@@ -44,6 +46,6 @@ class Reference:
         self.nan_depends_on_block: bool = names.get("NAN_DEPENDS_ON_BLOCK", False)
         self.reference = names["reference"]
         self.baseline = names.get("baseline", self.reference)
-        result = fix_all(Lint(text, None, Settings(codes=DEFAULT_CODES.union(names.get("RULES", ())))))
+        result = fix_source(text, select=["ARL001", "ARL002", "ARL003", *names.get("RULES", ())])
         self.rules = sorted({finding.code for finding in result.fixed})
         self.after = Version(result.text, self.name)

@@ -101,7 +101,7 @@ def _print(reports: list[FileReport], stream: TextIO, unsafe_fixes: bool, option
 
 def _print_diffs(reports: list[FileReport]) -> None:
     from ascend_reduce_lint.files.source import decode
-    from ascend_reduce_lint.report.machine import as_diff
+    from ascend_reduce_lint.report.diff import as_diff
 
     for report in (report for report in reports if report.new):
         if sys.stdout.isatty():

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 
 from ascend_reduce_lint.errors import SourceError
 
+# `@triton.jit`, `@jit`, or either under another name; not `@torch.jit.script`.
+_JIT = (re.compile(rb"@[\w.]*jit\b(?!\.)"), re.compile(rb"jit as "), re.compile(rb"= *triton\.jit"))
 MAX_BYTES = 2 * 2**20
 # Past this a file is not even searched for kernels.
 _MAX_SCANNED_BYTES = 64 * 2**20
@@ -39,4 +42,4 @@ def refuse_if_large(size: int, limit: int = MAX_BYTES) -> None:
 
 
 def may_hold_kernel(data: bytes) -> bool:
-    return b"jit" in data and b"triton" in data
+    return b"jit" in data and (b"triton" in data or b"tl." in data) and any(mark.search(data) for mark in _JIT)

@@ -8,11 +8,15 @@ import re
 import tokenize
 import warnings
 from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
+from itertools import accumulate
+from typing import TypeVar
 
 from ascend_reduce_lint.errors import SourceError
 
 Located = ast.expr | ast.stmt
+_Tree = TypeVar("_Tree")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -26,10 +30,24 @@ def decode(data: bytes) -> tuple[str, str]:
 
 
 def parse(text: str) -> ast.Module:
+    return _parsed(ast.parse, text)
+
+
+def check_syntax(text: str) -> None:
+    """Quicker than `parse`, as it builds no tree."""
+    import symtable
+
+    try:
+        _parsed(lambda code: symtable.symtable(code, "<source>", "exec"), text)
+    except SourceError:
+        parse(text)  # the symbol table also objects to things that are not syntax
+
+
+def _parsed(parser: Callable[[str], _Tree], text: str) -> _Tree:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(text)
+            return parser(text)
     except SyntaxError as error:
         where = f" at line {error.lineno}" if error.lineno else ""
         raise SourceError(f"syntax error{where}: {error.msg}") from None
@@ -46,7 +64,9 @@ class Source:
     @cached_property
     def _line_starts(self) -> list[int]:
         # str.splitlines would also split at form feeds, which Python does not count as line ends.
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text)), len(self.text)]
+        lines = io.StringIO(self.text, newline="").readlines()
+        ends_open = lines and lines[-1][-1] not in "\r\n"
+        return [0, *accumulate(map(len, lines)), *(() if ends_open else (len(self.text),))]
 
     @property
     def line_count(self) -> int:

@@ -51,11 +51,14 @@ class Resolver:
 
     def resolve(self, node: ast.expr, scope: Scope) -> list[Target]:
         """Everything that `node` may refer to: `if` and `try` can bind a name in several ways."""
-        if isinstance(node, ast.Name):
+        if type(node) is ast.Name:
             return self.lookup(node.id, scope)
-        if isinstance(node, ast.Attribute):
-            return [found for owner in self.resolve(node.value, scope) for found in self.member(owner, node.attr)]
-        return []
+        if type(node) is not ast.Attribute:
+            return []
+        owners = self.resolve(node.value, scope)
+        if len(owners) == 1:
+            return self.member(owners[0], node.attr)
+        return [found for owner in owners for found in self.member(owner, node.attr)]
 
     def dotted(self, node: ast.expr, scope: Scope) -> str | None:
         targets = self.resolve(node, scope)
@@ -71,12 +74,13 @@ class Resolver:
 
     def lookup(self, name: str, scope: Scope) -> list[Target]:
         key = (scope, name)
-        if key not in self._names:
-            self._names[key] = []  # ends import cycles
-            if self._hops < _MAX_HOPS:
-                self._hops += 1
-                self._names[key] = self._lookup(name, scope)
-                self._hops -= 1
+        if (known := self._names.get(key)) is not None:
+            return known
+        self._names[key] = []  # ends import cycles
+        if self._hops < _MAX_HOPS:
+            self._hops += 1
+            self._names[key] = self._lookup(name, scope)
+            self._hops -= 1
         return self._names[key]
 
     def _lookup(self, name: str, scope: Scope) -> list[Target]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascend_reduce_lint.analysis import dtypes, language, shapes
 from ascend_reduce_lint.analysis.accumulators import Accumulator, Update
-from ascend_reduce_lint.analysis.graph import NAMED, Block, Shape, Value, origin, readers
+from ascend_reduce_lint.analysis.graph import NAMED, Block, Loop, Shape, Value, origin, readers
 from ascend_reduce_lint.analysis.operators import SUM, Operator
 from ascend_reduce_lint.analysis.symbolic import form_of
 from ascend_reduce_lint.analysis.terms import Rest, Term
@@ -35,10 +35,7 @@ class Feed(NamedTuple):
     cast: bool
     held: bool  # the operand must wait for the update, which runs under other conditions or in a fixed order
     needs_run: bool
-
-    @property
-    def key(self) -> tuple[object, ...]:
-        return (*map(form_of, self.shape), self.finish, self.needs_run)
+    key: tuple[object, ...]  # terms with equal keys share their lanes
 
 
 class Lanes:
@@ -139,7 +136,11 @@ class Deferral:
                 finish = ast.BinOp(sides[0], ast.Mult() if value.op == "*" else ast.Div(), sides[1])
                 needs_run |= guards.may_spoil_zero(scale, value.op == "/")
         flags = guards.flags_over(update.bind.block if held else first.block, self.loop, self.speller)
-        return Feed(shape, ast.unparse(finish), flags, cast, held, needs_run)
+        key = (
+            *map(form_of, shape),
+            *(_meaning(value, self.speller, self.loop) for value in term.path if value.op != "cast"),
+        )
+        return Feed(shape, ast.unparse(finish), flags, cast, held, needs_run, key)
 
     def _check_removable(self, update: Update) -> None:
         source, statement = self.speller.source, update.statement
@@ -319,6 +320,15 @@ class Deferral:
                 lines[-1] += f".to({cast_back})" if cast_back and form != "strict" else ""
             conditions = [*lanes.flags.values(), *([lanes.condition] if lanes.condition else [])]
             self.plan.after += speller.when(conditions, lines)
+
+
+def _meaning(value: Value, speller: Speller, loop: Loop) -> object:
+    """What one step after the lanes does, however it is spelled."""
+    if value.op == "reduce":
+        axis, rank = value.detail.axis, len(value.args[0].shape or ())
+        index = 0 if rank == 1 else shapes.axis_of(axis, rank)
+        return index if index is not None else axis and form_of(axis), value.detail.keep_dims
+    return value.op, value.detail or form_of(value.args[speller.can_spell(value.args[1], loop)])
 
 
 def _runs_with(term: Term, update: Block) -> bool:

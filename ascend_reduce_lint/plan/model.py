@@ -6,7 +6,7 @@ import ast
 from enum import Enum
 from typing import NamedTuple
 
-from ascend_reduce_lint.analysis.graph import Loop, Shape, Value
+from ascend_reduce_lint.analysis.graph import Loop, Value
 
 
 class Refusal(Enum):

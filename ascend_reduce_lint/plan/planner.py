@@ -51,7 +51,7 @@ class Planner:
         assert reduction.block.loop
         loop = reduction.block.loop
         if loop not in self._found:
-            self._found[loop] = reductions_in(loop, self.trace)
+            self._found[loop] = reductions_in(loop, self.trace, self.launches.program.reduction_calls)
         return reduction in self._found[loop]
 
     def _defer(self, accumulator: Accumulator) -> None:

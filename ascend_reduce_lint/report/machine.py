@@ -1,4 +1,4 @@
-"""The formats for programs: JSON, GitHub annotations, SARIF, and diffs."""
+"""The formats for programs: JSON, GitHub annotations and SARIF."""
 
 from __future__ import annotations
 
@@ -118,17 +118,6 @@ def as_sarif(reports: list[FileReport]) -> str:
         json.dumps({"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]})
         + "\n"
     )
-
-
-def as_diff(report: FileReport) -> bytes:
-    """A unified diff of the file's own bytes, which `patch -p0` applies."""
-    import difflib
-    import io
-
-    name = os.fsencode(printable(shown_path(report.path)))
-    old, new = io.BytesIO(report.data).readlines(), io.BytesIO(report.new or report.data).readlines()
-    lines = difflib.diff_bytes(difflib.unified_diff, old, new, name, name)
-    return b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
 
 
 FORMATS: dict[str, Callable[[list[FileReport]], str]] = {"json": as_json, "github": as_github, "sarif": as_sarif}

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from functools import reduce as fold
 from itertools import islice, product
 from typing import Any, NamedTuple
@@ -29,6 +30,7 @@ Names = dict[str, Any]
 _MAX_STEPS = 50_000
 _MAX_CALL_DEPTH = 4
 _MAX_ITEMS = 2048
+_MAX_DEFERRED_NAMES = 200
 _NUMERIC = {"min": "minimum", "max": "maximum", "next_power_of_2": "next_power_of_2", "cdiv": "cdiv"}
 _MUTATORS = ("append", "extend", "insert", "update", "setdefault")
 
@@ -37,6 +39,25 @@ class Closure(NamedTuple):
     node: ast.FunctionDef | ast.Lambda
     scope: Scope
     names: Names
+
+
+class Later:
+    """An assignment's value, worked out only if something reads it. Most of a launcher has no bearing on sizes."""
+
+    __slots__ = ("compute", "value")
+
+    def __init__(self, compute: Callable[[], Any]) -> None:
+        self.compute: Callable[[], Any] | None = compute
+        self.value: Any = UNKNOWN
+
+
+def now(value: Any) -> Any:
+    if type(value) is not Later:
+        return value
+    if compute := value.compute:
+        value.compute = None
+        value.value = compute()
+    return value.value
 
 
 class Frame:
@@ -88,7 +109,7 @@ class Host:
             case ast.Constant(value=constant):
                 return constant if constant is None or isinstance(constant, str) else exactly(constant)
             case ast.Name(id=name) if name in names:
-                return names[name]
+                return now(names[name])
             case ast.Attribute(value=owner, attr="value" | "kwargs"):
                 return self.value(owner, scope, names)
             case ast.Name() | ast.Attribute():
@@ -119,6 +140,11 @@ class Host:
             case ast.Call():
                 return self._call(node, scope, names)
         return UNKNOWN
+
+    def later(self, node: ast.expr, scope: Scope, names: Names) -> Any:
+        if len(names) > _MAX_DEFERRED_NAMES:  # each deferral copies them
+            return self.value(node, scope, names)
+        return Later(partial(self.value, node, scope, dict(names)))
 
     def _target(self, target: Target) -> Any:
         if isinstance(target, Function):
@@ -197,7 +223,7 @@ class Host:
         scope = frame.scope
         match statement:
             case ast.Assign(targets, value):
-                result = self.value(value, scope, names)
+                result = self.later(value, scope, names)
                 for target in targets:
                     _unpack(target, result, names)
             case ast.AnnAssign(target, _, value) if value:
@@ -205,8 +231,8 @@ class Host:
             case ast.AugAssign(target, op, value):
                 _unpack(target, self.value(ast.BinOp(target, op, value), scope, names), names)
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name), method), args)) if method in _MUTATORS:
-                grows = method == "append" and len(args) == 1 and isinstance(names.get(name), list)
-                names[name] = [*names[name], self.value(args[0], scope, names)] if grows else UNKNOWN
+                grows = method == "append" and len(args) == 1 and isinstance(now(names.get(name)), list)
+                names[name] = [*now(names[name]), self.value(args[0], scope, names)] if grows else UNKNOWN
             case ast.Return(value):
                 if value and frame.watched is None:
                     frame.returns.append(self.value(value, scope, names))
@@ -239,7 +265,7 @@ class Host:
         """A loop or a `try`: whatever it changes is unknown on the way in and on the way out."""
         inside = list(statements_in([statement]))
         changed = [name for inner in inside for name in assigned_names(inner)]
-        changed += [name for name, value in names.items() if isinstance(value, list | dict)]
+        changed += [name for inner in inside if (name := _mutated(inner))]
         names = names | dict.fromkeys(changed, UNKNOWN)
         for block in blocks_of(statement):
             self.run(block, frame, dict(names))
@@ -258,7 +284,7 @@ def _narrowed(test: ast.expr, holds: bool, names: Names, host: Host, scope: Scop
             smaller, larger = (left, right) if isinstance(op, ast.Lt | ast.LtE) == holds else (right, left)
             limit = as_bound(host.value(larger, scope, names))
             if isinstance(smaller, ast.Name) and smaller.id in names and limit.bounded:
-                names[smaller.id] = apply("minimum", as_bound(names[smaller.id]), Bound(limit.high, limit.high))
+                names[smaller.id] = apply("minimum", as_bound(now(names[smaller.id])), Bound(limit.high, limit.high))
     return names
 
 
@@ -268,7 +294,22 @@ def _jumps(loop: ast.stmt) -> bool:
 
 def _joined(outcomes: list[Names | None]) -> Names | None:
     reached = [names for names in outcomes if names is not None]
-    return fold(either, reached) if reached else None  # type: ignore[arg-type]
+    if len(reached) < 2:
+        return reached[0] if reached else None
+    first, second = reached
+    differing = ((name, value, second[name]) for name, value in first.items() if second.get(name, value) is not value)
+    return first | second | {name: Later(partial(_either_later, left, right)) for name, left, right in differing}
+
+
+def _either_later(left: Any, right: Any) -> Any:
+    return either(now(left), now(right))
+
+
+def _mutated(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name)))) | ast.Assign([ast.Subscript(ast.Name(id=name))]):
+            return name
+    return None
 
 
 def _combine(op: str, left: Any, right: Any) -> Any:
@@ -283,11 +324,20 @@ def _items(value: Any) -> list[Any]:
 
 def _item(owner: Any, index: Any) -> Any:
     if isinstance(owner, dict):
-        return owner.get(index, UNKNOWN) if isinstance(index, str) else fold(either, owner.values() or [UNKNOWN])
+        return (
+            now(owner.get(index, UNKNOWN))
+            if isinstance(index, str)
+            else fold(either, map(now, owner.values() or [UNKNOWN]))
+        )
     items, position = _items(owner) or [UNKNOWN], as_bound(index)
     if type(owner) is tuple and position.exact and -len(items) <= position.low < len(items):
         return items[int(position.low)]
     return fold(either, items)
+
+
+def _unpacked(value: Any, place: int, count: int) -> Any:
+    items = _items(now(value))
+    return items[place] if len(items) == count else UNKNOWN
 
 
 def _unpack(target: ast.expr, value: Any, names: Names) -> None:
@@ -295,11 +345,10 @@ def _unpack(target: ast.expr, value: Any, names: Names) -> None:
         case ast.Name(id=name):
             names[name] = value
         case ast.Tuple(elts=parts) | ast.List(elts=parts):
-            items = _items(value)
-            for part, item in zip(parts, items if len(items) == len(parts) else [UNKNOWN] * len(parts), strict=True):
-                _unpack(part, item, names)
-        case ast.Subscript(ast.Name(id=name), ast.Constant(value=str(key))) if isinstance(names.get(name), dict):
-            names[name] = names[name] | {key: value}
+            for place, part in enumerate(parts):
+                _unpack(part, Later(partial(_unpacked, value, place, len(parts))), names)
+        case ast.Subscript(ast.Name(id=name), ast.Constant(value=str(key))) if isinstance(now(names.get(name)), dict):
+            names[name] = now(names[name]) | {key: now(value)}
         case ast.Starred(value=inner) | ast.Subscript(value=inner):
             _unpack(inner, UNKNOWN, names)
 

@@ -6,7 +6,7 @@ import ast
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.graph import Value
@@ -15,11 +15,12 @@ from ascend_reduce_lint.analysis.symbolic import evaluate, leaves, name_of
 from ascend_reduce_lint.files.source import last_row
 from ascend_reduce_lint.kernels.module import Function, Scope, defaults, parameters, statements_in
 from ascend_reduce_lint.sizing.bounds import OPEN, UNKNOWN, Bound, as_bound, exactly
-from ascend_reduce_lint.sizing.host import Closure, Frame, Names
+from ascend_reduce_lint.sizing.host import Closure, Frame, Later, Names, now
 
 Sizes = dict[str, Bound]
 _MAX_CALLER_DEPTH = 2
 _MAX_CONTEXTS = 16
+_MAX_SEARCHES = 100
 _WORD = re.compile(r"\w+")
 
 
@@ -34,10 +35,11 @@ class Launches:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.host = program.host
+        self._mentioned: dict[str, list[Mention]] = {}
         self._sizes: dict[Function, list[Sizes]] = {}
 
     def sizes(self, kernel: Function) -> list[Sizes]:
-        """One entry for each way in which the kernel may be compiled, with a bound for every parameter."""
+        """One entry for each way in which the kernel may be compiled, with a bound for every constexpr."""
         if kernel not in self._sizes:
             self._sizes[kernel] = []
             self.host.restart()
@@ -56,7 +58,8 @@ class Launches:
         if fallback is OPEN:
             given = {n: self.host.value(d, kernel.parent, {}) for n, d in defaults(kernel.node).items()} | given
         values = {parameter.arg: given.get(parameter.arg, fallback) for parameter in parameters(kernel.node)}
-        return {name: as_bound(value) for name, value in values.items()}
+        trace = self.program.trace(kernel)
+        return {name: as_bound(now(value)) for name, value in values.items() if not trace or trace.params[name].static}
 
     def _tuned(self, kernel: Function, passed: Names | None) -> list[Names]:
         """Apply the decorators. The key "*" holds what a parameter is when nothing here gives it."""
@@ -116,9 +119,9 @@ class Launches:
                 if isinstance(arg, ast.Starred):
                     given["*"] = UNKNOWN
                     break
-                given[name] = self.host.value(arg, where.scope, names)
+                given[name] = self.host.later(arg, where.scope, names)
             for keyword in call.keywords:
-                value = self.host.value(keyword.value, where.scope, names)
+                value = (self.host.later if keyword.arg else self.host.value)(keyword.value, where.scope, names)
                 given |= {keyword.arg: value} if keyword.arg else value if isinstance(value, dict) else {"*": UNKNOWN}
             yield given
 
@@ -141,23 +144,34 @@ class Launches:
             for name in (parameter.arg for parameter in parameters(launcher.node)):
                 default = self.host.value(own_defaults[name], launcher.parent, {}) if name in own_defaults else None
                 value = given.get(name, given.get("*", default))
-                names[name] = OPEN if value is None else value
+                names[name] = Later(partial(_given_or_open, value))
             self.host.run(launcher.node.body, frame, names)
         return frame.seen
 
     @cached_property
-    def _rows(self) -> dict[str, list[int]]:
-        """The rows on which each function's name stands."""
+    def _offsets(self) -> dict[str, list[int]]:
+        """Where each function's name stands."""
         module = self.program.module
-        rows: dict[str, list[int]] = {function.name: [] for function in module.functions.values()}
+        offsets: dict[str, list[int]] = {function.name: [] for function in module.functions.values()}
         for word in _WORD.finditer(module.source.text):
-            if word[0] in rows:
-                rows[word[0]].append(module.source.position(word.start())[0])
-        return rows
+            if word[0] in offsets:
+                offsets[word[0]].append(word.start())
+        return offsets
+
+    def _rows(self, name: str) -> Iterator[int]:
+        source = self.program.module.source
+        if len(self.program.module.functions) > _MAX_SEARCHES:  # one pass over the text for all names
+            yield from (source.position(offset)[0] for offset in self._offsets[name])
+            return
+        offset = -1
+        while (offset := source.text.find(name, offset + 1)) >= 0:
+            yield source.position(offset)[0]
 
     def _mentions(self, name: str) -> list[Mention]:
-        found = dict.fromkeys(mention for row in self._rows[name] for mention in self._statements_at(row))
-        return [m for m in found if any(_is_name(node, name) for node in _own_nodes(m.statement))]
+        if name not in self._mentioned:
+            found = dict.fromkeys(mention for row in self._rows(name) for mention in self._statements_at(row))
+            self._mentioned[name] = [m for m in found if any(_is_name(node, name) for node in _own_nodes(m.statement))]
+        return self._mentioned[name]
 
     def _statements_at(self, row: int) -> Iterator[Mention]:
         module = self.program.module
@@ -175,6 +189,10 @@ class Launches:
                     index -= 1
                     yield Mention(scope, statements[index])
                 return
+
+
+def _given_or_open(value: object) -> object:
+    return OPEN if now(value) is None else now(value)
 
 
 def _own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
@@ -201,7 +219,7 @@ def _calls(statement: ast.stmt, name: str, launch: bool) -> Iterator[ast.Call]:
 
 def _bound_of(value: Value, sizes: Sizes) -> Bound:
     """An argument that one kernel passes to another."""
-    named = {name_of(leaf): sizes[name_of(leaf)] for leaf in leaves(value) if leaf.op == "param"}
+    named = {name_of(leaf): sizes.get(name_of(leaf), UNKNOWN) for leaf in leaves(value) if leaf.op == "param"}
     if any(not bound.bounded for bound in named.values()):
         return OPEN if all(bound.open or bound.bounded for bound in named.values()) else UNKNOWN
     high = exactly(evaluate(value, {name: bound.high for name, bound in named.items()}))

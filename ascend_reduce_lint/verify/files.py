@@ -30,8 +30,10 @@ def fixable_files(paths: list[str], configuration: Configuration, on_error: OnEr
         if report.error:
             on_error(report.path, report.error)
         elif any(finding.fix for finding in report.findings):
-            lint = Lint(decode(report.data)[0], report.path, runner.job(report.path, report.data).settings)
-            found.append(Fixable(report.path, report.data, [Subject(lint, fix) for fix in lint.fixes]))
+            lint = Lint(
+                decode(report.data)[0], report.path, runner.job(report.path, report.data).settings, keep_plans=True
+            )
+            found.append(Fixable(report.path, report.data, [Subject(lint, fix) for fix in lint.planned]))
     return found
 
 

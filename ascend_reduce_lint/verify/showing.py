@@ -84,7 +84,7 @@ def as_json(verdict: Verdict, applied: bool) -> dict[str, Any]:
         "filename": subject.path,
         "kernel": subject.function.name,
         "row": subject.function.node.lineno,
-        "codes": sorted({site.code for site in subject.fix.sites}),
+        "codes": sorted({site.code for site in subject.sites}),
         "applicability": subject.fix.public.applicability,
         "verdict": verdict.status,
         "basis": verdict.basis,

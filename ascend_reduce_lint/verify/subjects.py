@@ -8,16 +8,16 @@ from ascend_reduce_lint.analysis.graph import Trace
 from ascend_reduce_lint.analysis.symbolic import leaves, name_of
 from ascend_reduce_lint.files.source import Source, last_row, parse
 from ascend_reduce_lint.kernels.module import Function
-from ascend_reduce_lint.linter import KernelFix, Lint
+from ascend_reduce_lint.linter import Lint, Planned
 from ascend_reduce_lint.proof.bundle import Bundle, bundle_of, definition, replaced
 from ascend_reduce_lint.rewrite.edits import Edit, apply_edits
 
 
 class Subject:
-    def __init__(self, lint: Lint, fix: KernelFix) -> None:
+    def __init__(self, lint: Lint, planned: Planned) -> None:
         self.lint = lint
-        self.fix = fix
-        self.function = fix.trace.function
+        self.trace, self.sites, self.plans, self.fix = planned
+        self.function = self.trace.function
         self.path = lint.program.module.path or ""
         self.old = definition(lint.source, self.function.node)
 
@@ -50,7 +50,7 @@ class Subject:
     @cached_property
     def guarding_flags(self) -> set[str]:
         """The constexprs that decide whether rewritten code is compiled."""
-        blocks = (block for site in self.fix.sites for block in site.reduction.block.up_to(None))
+        blocks = (block for site in self.sites for block in site.reduction.block.up_to(None))
         return {name_of(leaf) for block in blocks if block.condition for leaf in leaves(block.condition)}
 
     def bundles(self, entry: Function) -> tuple[Bundle, Bundle]:

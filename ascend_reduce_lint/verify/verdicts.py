@@ -77,9 +77,9 @@ class Verdict(NamedTuple):
 
 def trips_of(subject: Subject, trial: Trial) -> list[int | None]:
     """How often each rewritten reduction ran, where the arguments say. A helper's are not the launch's."""
-    if subject.entries != [subject.fix.trace]:
-        return [None] * len(subject.fix.plans)
-    return [_trips(plan, dict(trial.numbers)) for plan in subject.fix.plans]
+    if subject.entries != [subject.trace]:
+        return [None] * len(subject.plans)
+    return [_trips(plan, dict(trial.numbers)) for plan in subject.plans]
 
 
 def _trips(plan: Plan, numbers: dict[str, Any]) -> int | None:
