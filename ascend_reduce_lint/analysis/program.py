@@ -86,6 +86,7 @@ class Program:
         """A launch passes scalars and pointers. Another jit function may pass tiles."""
         sites = self.call_sites(function)
         launched = not sites and not _takes_tiles(function)
+        also_launched = bool(sites) and f"{function.name}[" in self.module.source.text
         params = {}
         for parameter in parameters(function.node):
             name = parameter.arg
@@ -97,9 +98,9 @@ class Program:
             used = [(value, arguments) for value, arguments in given if value and not is_absent(value)]
             if used and not param.static:
                 seen = [_translated(value.shape, arguments, params) for value, arguments in used]
-                param.shape = shapes.exact(fold(shapes.merge, seen))
+                param.shape = shapes.exact(fold(shapes.merge, [*seen, *[()] * also_launched]))
                 dtype = fold(dtypes.merge, (value.dtype for value, _ in used))
-                param.dtype = dtype if isinstance(dtype, str) else None
+                param.dtype = dtype if isinstance(dtype, str) and not also_launched else None
         return params
 
 

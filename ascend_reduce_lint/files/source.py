@@ -17,6 +17,7 @@ from ascend_reduce_lint.errors import SourceError
 
 Located = ast.expr | ast.stmt
 _Tree = TypeVar("_Tree")
+_PAGE_BREAK = re.compile(r"^[ \t\f]*\f")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -88,6 +89,12 @@ class Source:
     def indent(self, row: int) -> str:
         line = self.line(row)
         return line[: len(line) - len(line.lstrip(" \t\f"))].rpartition("\f")[2]
+
+    def rows(self, statement: ast.stmt) -> dict[int, str]:
+        """A statement's whole lines, without its own indentation or the form feeds that Python ignores before it."""
+        indent = self.indent(statement.lineno)
+        span = range(statement.lineno, last_row(statement) + 1)
+        return {row: _PAGE_BREAK.sub("", self.line(row)).removeprefix(indent) for row in span}
 
     def _offset(self, row: int, utf8_column: int) -> int:
         return self.line_start(row) + len(self.line(row).encode()[:utf8_column].decode())

@@ -60,7 +60,7 @@ def reductions_in(loop: Loop, trace: Trace, reduction_calls: re.Pattern[str]) ->
 
 def _abridged(loop: ast.stmt, source: Source, reduction_calls: re.Pattern[str]) -> tuple[str, set[ast.AST]]:
     """The loop's text without the statements that cannot reduce, and those statements."""
-    rows = {row: source.line(row) for row in range(loop.lineno, last_row(loop) + 1)}
+    rows = source.rows(loop)
     omitted: set[ast.AST] = set()
     for block in (block for owner in statements_in([loop]) for block in blocks_of(owner)):
         for statement in block:
@@ -69,10 +69,12 @@ def _abridged(loop: ast.stmt, source: Source, reduction_calls: re.Pattern[str]) 
             if simple and not reduction_calls.search("\n".join(rows[row] for row in span)):
                 omitted.add(statement)
                 rows |= dict.fromkeys(span, "")
-                rows[span[0]] = source.indent(span[0]) + "pass" if statement is block[0] else ""
-    # Under a header of our own, the loop parses at whatever indentation it has.
-    code = (line for line in rows.values() if line)
-    return "\n".join(["if 1:", *code, ""]), omitted
+                rows[span[0]] = (
+                    source.indent(span[0]).removeprefix(source.indent(loop.lineno)) + "pass"
+                    if statement is block[0]
+                    else ""
+                )
+    return "".join(f"{line}\n" for line in rows.values() if line), omitted
 
 
 def _calls(root: ast.AST, omitted: set[ast.AST]) -> Iterator[ast.Call]:

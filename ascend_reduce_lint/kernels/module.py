@@ -105,6 +105,8 @@ def _bindings_of(statement: ast.stmt) -> list[tuple[str, Binding]]:
     match statement:
         case ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(ast.Name(id=name), value=value):
             return [(name, value)] if value else []
+        case ast.Assign(targets, value) if all(type(target) is ast.Name for target in targets):
+            return [(name, value) for name in assigned_names(statement)]
         case ast.Import(names=aliases):
             roots = [(alias, alias.name.partition(".")[0]) for alias in aliases]
             return [(alias.asname or root, Import(alias.name if alias.asname else root)) for alias, root in roots]

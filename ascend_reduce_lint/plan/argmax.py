@@ -9,7 +9,6 @@ from ascend_reduce_lint.analysis import dtypes, language, shapes, symbolic
 from ascend_reduce_lint.analysis.graph import Value
 from ascend_reduce_lint.analysis.searches import Search
 from ascend_reduce_lint.analysis.symbolic import form_of, number
-from ascend_reduce_lint.files.source import last_row
 from ascend_reduce_lint.kernels.module import statements_in
 from ascend_reduce_lint.plan import forms, guards, widths
 from ascend_reduce_lint.plan.model import Plan, Refusal, Refused, Tile
@@ -132,8 +131,7 @@ def _replay(search: Search, speller: Speller) -> str:
     bounds_change = not all(speller.can_spell(bound, loop) for bound in loop.bounds or ())
     if carries_more or acts or bounds_change:
         raise Refused(Refusal.NOT_REPEATABLE)
-    indent = source.indent(loop.node.lineno)
-    rows = {row: source.line(row).removeprefix(indent) for row in range(loop.node.lineno, last_row(loop.node) + 1)}
+    rows = source.rows(loop.node)
     for row in {reduction.node.lineno for reduction in search.reductions}:
         if rows[row].endswith("\\"):
             raise Refused(Refusal.TANGLED)

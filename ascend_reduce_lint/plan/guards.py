@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from ascend_reduce_lint.analysis.graph import Block, Loop, Shape, Value
 from ascend_reduce_lint.analysis.symbolic import Form, form_of, number, same
 from ascend_reduce_lint.plan.model import Refusal, Refused
-from ascend_reduce_lint.plan.spelling import Speller, conditions_of
+from ascend_reduce_lint.plan.spelling import Speller, conditions_of, unparsed
 
 Guards = dict[tuple[Form, bool], str]
+_OPPOSITES: dict[type, ast.cmpop] = {ast.Eq: ast.NotEq(), ast.NotEq: ast.Eq(), ast.Is: ast.IsNot(), ast.IsNot: ast.Is()}
 
 
 def flags_over(block: Block, loop: Loop, speller: Speller) -> Guards:
@@ -20,8 +21,15 @@ def flags_over(block: Block, loop: Loop, speller: Speller) -> Guards:
     for condition, holds in reversed(list(_facts(block, loop.body))):
         if condition.static and speller.can_spell(condition, loop):
             test = speller.node(condition, loop)
-            found[form_of(condition), holds] = ast.unparse(test if holds else ast.UnaryOp(ast.Not(), test))
+            found[form_of(condition), holds] = unparsed(test if holds else _negated(test))
     return found
+
+
+def _negated(test: ast.expr) -> ast.expr:
+    match test:
+        case ast.Compare(left, [op], right) if type(op) in _OPPOSITES:
+            return ast.Compare(left, [_OPPOSITES[type(op)]], right)
+    return ast.UnaryOp(ast.Not(), test)
 
 
 def _facts(block: Block, outer: Block | None) -> Iterator[tuple[Value, bool]]:

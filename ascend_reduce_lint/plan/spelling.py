@@ -246,6 +246,12 @@ def conditions_of(value: Value) -> list[tuple[Value, bool]]:
     return found
 
 
+def unparsed(node: ast.expr) -> str:
+    """With double quotes, as formatters write strings."""
+    code = ast.unparse(node)
+    return code if '"' in code or "\\" in code else code.replace("'", '"')
+
+
 def with_new_axes(node: ast.expr, new_axes: tuple[int, ...], rank: int) -> ast.expr:
     """`node[:, None]`, of the given rank."""
     indices: list[ast.expr] = [ast.Constant(None) if axis in new_axes else ast.Slice() for axis in range(rank)]

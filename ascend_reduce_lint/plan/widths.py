@@ -64,6 +64,8 @@ def starting_lanes(operator: Operator, shape: str, width: Width, speller: Spelle
         fill = f"{width.code}.get_int_{'min' if operator.identity < 0 else 'max'}_value()"
         if not is_int(width.lanes):
             fill = f"{speller.infinity(operator.identity)} if {width.code}.is_floating() else {fill}"
+            arguments = speller.indented(f"{shape},\n{fill},\ndtype={width.code},")
+            return f"{speller.tl('full')}(\n{arguments}\n)"
     return f"{speller.tl('full')}({shape}, {fill}, dtype={width.code})"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ascend_reduce_lint.analysis.program import Program
-from ascend_reduce_lint.files.source import Source, last_row
+from ascend_reduce_lint.files.source import Source
 from ascend_reduce_lint.kernels.module import Function, parameters
 from ascend_reduce_lint.kernels.resolver import Target, Variable
 from ascend_reduce_lint.sizing.bounds import Bound
@@ -19,8 +19,7 @@ Bundle = list[dict[str, Any]]
 
 def definition(source: Source, node: ast.FunctionDef) -> str:
     """A function's text from its `def` on, at no indentation."""
-    indent = source.indent(node.lineno)
-    return "".join(source.line(row).removeprefix(indent) + "\n" for row in range(node.lineno, last_row(node) + 1))
+    return "".join(f"{line}\n" for line in source.rows(node).values())
 
 
 def bundle_of(program: Program, kernel: Function, assumed: Mapping[str, Any]) -> Bundle:

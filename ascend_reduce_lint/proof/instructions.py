@@ -38,7 +38,9 @@ class Compiled(NamedTuple):
 
 
 def read_output(output: str, fingerprint: str) -> Compiled:
-    if sizes := re.findall(r"UB size = (\d+) bits", output):
+    # The instructions are listed once memory is planned. A kernel that takes no UB prints no size.
+    if "IR Dump After VerifyCapability" in output and "compilation still failed" not in output:
+        sizes = re.findall(r"UB size = (\d+) bits", output) or ["0"]
         double_buffered = "enable-auto-multi-buffer to false" not in output
         # The 950 fuses its vector instructions into functions of another instruction set.
         loops = () if "ave.hir." in output else tuple(_loop_costs(output))

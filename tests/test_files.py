@@ -1,0 +1,122 @@
+"""Nobody's work is lost, and one bad file costs only itself."""
+
+import errno
+import os
+import re
+
+import pytest
+from support import FIXED_SUM, SUM, kernel
+
+from ascend_reduce_lint import SourceError, fix_source, jobs, pool
+from ascend_reduce_lint.files import writing
+from ascend_reduce_lint.settings import Settings
+
+AWKWARD = "try :\n    pass\nexcept OSError :\n    x = ( 1 ,\\\n 2 )\n\x0c\n"
+SAVED = {
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "GBK": lambda text: ("# coding: gbk\n" + text.replace("other=0.0)", "other=0.0)  # 读取")).encode("gbk"),
+    "tabs": lambda text: text.replace("    ", "\t").encode(),
+    "form feed and odd spacing": lambda text: (AWKWARD + text.replace("    for", "\x0c    for")).encode(),
+    "no final newline": lambda text: text.rstrip("\n").encode(),
+    "wide characters before the call": lambda text: re.sub(
+        r"(total\w* \+=)", r'"求和\u2028"; \1'.replace(r"\u2028", "\u2028"), text
+    ).encode(),
+    "inside a class": lambda text: (
+        ("class K:\n" + re.sub(r"(?m)^(?=.)", "  ", text).replace("  import", "import"))
+        .replace("class K:\n", "")
+        .replace("  @", "class K:\n  @")
+        .encode()
+    ),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_every_byte_outside_the_fix_stays(cli, tmp_path, way):
+    (file := tmp_path / "k.py").write_bytes(SAVED[way](SUM))
+    assert cli("--fix").returncode == 0
+    assert file.read_bytes() == SAVED[way](FIXED_SUM)
+
+
+def test_a_loop_that_ends_the_file():
+    text = kernel("total = 1.0\nLOOP\n    total += tl.sum(x)").rstrip("\n")
+    assert fix_source(text).text.endswith("        total_acc += x\n    total += tl.sum(total_acc)")
+
+
+def test_a_write_keeps_the_mode_and_follows_a_symlink(cli, tmp_path):
+    (real := tmp_path / "real.py").write_text(SUM)
+    real.chmod(0o750)
+    (link := tmp_path / "link.py").symlink_to(real)
+    assert cli("--fix", "link.py", "real.py").returncode == 0
+    assert link.is_symlink() and real.read_text() == FIXED_SUM and real.stat().st_mode & 0o777 == 0o750
+
+
+@pytest.mark.parametrize(
+    ("prepare", "cause"),
+    [(lambda file: file.chmod(0o444), "read-only"), (lambda file: os.link(file, file.with_name("twin")), "hard links")],
+)
+def test_a_file_that_cannot_be_replaced_stays(cli, tmp_path, prepare, cause):
+    (file := tmp_path / "k.py").write_text(SUM)
+    prepare(file)
+    done = cli("--fix")
+    assert done.returncode == 2 and cause in done.stderr and "ARL001" in done.stdout and file.read_text() == SUM
+
+
+@pytest.mark.parametrize(
+    ("trouble", "raised"), [(OSError(errno.ENOSPC, "No space"), SourceError), (KeyboardInterrupt(), KeyboardInterrupt)]
+)
+def test_an_interrupted_write_leaves_the_original_alone(tmp_path, monkeypatch, trouble, raised):
+    def fail(_):
+        raise trouble
+
+    (file := tmp_path / "k.py").write_bytes(b"old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        writing.replace(str(file), b"old", b"new")
+    assert file.read_bytes() == b"old" and list(tmp_path.iterdir()) == [file]
+
+
+def test_a_file_edited_meanwhile_is_not_overwritten(tmp_path):
+    (file := tmp_path / "k.py").write_bytes(b"edited")
+    with pytest.raises(SourceError, match="changed"):
+        writing.replace(str(file), b"old", b"new")
+    assert file.read_bytes() == b"edited"
+
+
+def test_a_rewrite_that_does_not_parse_is_never_written(monkeypatch):
+    monkeypatch.setattr("ascend_reduce_lint.plan.forms.lanes_name", lambda *_: "not a name")
+    outcome = jobs.work(jobs.Job("/k.py", SUM.encode(), Settings(), "fix"))
+    assert outcome.new is None and "left unchanged" in outcome.error
+
+
+BAD = {
+    "syntax error at line": (SUM + "def (").encode(),
+    "cannot decode": SUM.encode() + b"# \xff\n",
+    "nested": SUM.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 5000)})").encode(),
+    "too large": (SUM + "#" * 2**21).encode(),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_file_costs_only_itself(cli, tmp_path, cause):
+    (tmp_path / "bad.py").write_bytes(BAD[cause])
+    (tmp_path / "good.py").write_text(SUM)
+    done = cli("--fix")
+    assert (
+        done.returncode == 2 and re.match(f"error: bad.py: .*{cause}", done.stderr) and "Traceback" not in done.stderr
+    )
+    assert (tmp_path / "bad.py").read_bytes() == BAD[cause] and (tmp_path / "good.py").read_text() == FIXED_SUM
+
+
+def test_generated_kernels_are_within_the_limits():
+    long_expression = SUM.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 900)})")
+    long_chain = SUM.replace("        total +=", "        x = x * 0.5\n" * 5000 + "        total +=")
+    assert fix_source(long_expression).fixed and fix_source(long_chain).fixed
+
+
+def test_a_dead_worker_costs_one_file(monkeypatch):
+    monkeypatch.setattr(pool, "work", lambda job: os._exit(1) if job.path == "/7.py" else jobs.work(job))
+    outcomes = pool.in_parallel([jobs.Job(f"/{n}.py", SUM.encode(), Settings(), "check") for n in range(30)], 2)
+    found = {job.path: len(outcome.findings) or outcome.error for job, outcome in outcomes}
+    assert found == {f"/{n}.py": 1 for n in range(30)} | {"/7.py": "the process that checked it died"}
