@@ -39,7 +39,7 @@ def launch{number}(x, out):
     kernel{number}[(1,)](x, out, x.numel(), BLOCK=128)
 """
 PAIR = "        x = x * 0.5\n        total += tl.sum(x)\n"
-Command = list[str | Path] | list[str]
+Command = list[str]
 
 
 def run(command: Command, folder: Path) -> tuple[float, float]:
@@ -114,7 +114,7 @@ def main(corpus: Path) -> None:
         for what, size in (("files", 300), ("kernels", 200), ("pairs", 300)):
             small, large = (generated(folder, **{what: count}) for count in (size, 10 * size))
             title = f"{10 * size} / {size} {'pairs of statements' if what == 'pairs' else what}"
-            compare(title, [*uncached, "--diff", large], [*uncached, "--diff", small], folder)
+            compare(title, [*uncached, "--diff", str(large)], [*uncached, "--diff", str(small)], folder)
 
 
 if __name__ == "__main__":

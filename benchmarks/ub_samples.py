@@ -1,7 +1,8 @@
 """Compile each fixable kernel of a corpus before and after its fix, over a range of tile sizes and dtypes.
 
-    python -m benchmarks.ub_samples CORPUS samples.jsonl
+    python -m benchmarks.ub_samples CORPUS samples.jsonl [SCALE]
 
+SCALE, such as 0.75, multiplies each kernel's first size, to get tiles between the powers of two.
 A run that is cut short goes on where it stopped. `ub_calibration.py` reads the samples.
 """
 
@@ -56,10 +57,11 @@ def sizes_for(subject: Subject, elements: int) -> dict[str, int]:
     return sizes
 
 
-def sample(key: str, subject: Subject, compiler: Compiler) -> Iterator[dict[str, object]]:
+def sample(key: str, subject: Subject, compiler: Compiler, scale: float) -> Iterator[dict[str, object]]:
     bundles = subject.bundles(subject.function)
     for dtype in DTYPES:
         for sizes in map(dict, dict.fromkeys(tuple(sizes_for(subject, count).items()) for count in ELEMENTS)):
+            sizes |= {name: int(sizes[name] * scale) for name in sorted(sizes)[:1]}
             setting = next(settings_of(subject.lint, subject.trace, Stated((dtype,), constants=sizes)))
             requests = [Request(bundle, setting.signatures[0], SETTINGS.target.chip) for bundle in bundles]
             before, after = compiler.compile(requests)
@@ -68,12 +70,12 @@ def sample(key: str, subject: Subject, compiler: Compiler) -> Iterator[dict[str,
                 break
 
 
-def main(corpus: Path, output: Path) -> None:
+def main(corpus: Path, output: Path, scale: float) -> None:
     done = {json.loads(line)["kernel"] for line in output.read_text().splitlines()} if output.exists() else set()
     with Compiler(timeout=30) as compiler, output.open("a") as samples:
         for key, subject in subjects(corpus):
             try:
-                rows = [] if key in done else list(sample(key, subject, compiler))
+                rows = [] if key in done else list(sample(key, subject, compiler, scale))
             except NotInferred as reason:
                 print(f"{key}: {reason}")
                 continue
@@ -82,4 +84,4 @@ def main(corpus: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), float(sys.argv[3]) if sys.argv[3:] else 1)

@@ -167,12 +167,15 @@ class Generator:
         factor = self.pick("0.5", "scale", "decay")
         decay = f"decay = 0.25 * (1 + (start + {self.positions()}) % 3)"
         result = self.reduction(self.operand())
-        return [decay] + self.pick(
-            [f"total = total * {factor} + {result}"],
-            [f"part = {result}", "x = x * 2", f"total *= {factor}", "total += part"],
-            [f"total = ({result} + total) * {factor} + 1"],
-            [f"total = {factor} * total", "if start % 3 == 0:", f"    total -= {result}"],
-        )
+        return [
+            decay,
+            *self.pick(
+                [f"total = total * {factor} + {result}"],
+                [f"part = {result}", "x = x * 2", f"total *= {factor}", "total += part"],
+                [f"total = ({result} + total) * {factor} + 1"],
+                [f"total = {factor} * total", "if start % 3 == 0:", f"    total -= {result}"],
+            ),
+        ]
 
     def search(self):
         sign, function = (">", "maximum") if self.operator == "max" else ("<", "minimum")

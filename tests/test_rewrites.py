@@ -145,8 +145,8 @@ QUIET = {
     "    total += tl.sum(tl.load(x_ptr + tl.arange(0, BLOCK)))",
     "one trip, by its launch": "total = 0.0\nfor start in range(0, 16, BLOCK):\n"
     "    total += tl.sum(tl.load(x_ptr + tl.arange(0, BLOCK)))",
-    "the reduction follows an inner loop": "total = 0.0\nfor row in range(n):\n    acc = tl.zeros((BLOCK,), tl.float32)\n"
-    "    LOOP\n        acc += x\n    total += tl.sum(acc)",
+    "the reduction follows an inner loop": "total = 0.0\nfor row in range(n):\n    "
+    "acc = tl.zeros((BLOCK,), tl.float32)\n    LOOP\n        acc += x\n    total += tl.sum(acc)",
     "the total is passed to a function": summing("total += tl.sum(x)\ntl.device_print('total', total)"),
     "the total is added twice": summing("total = total + total + tl.sum(x)"),
     "the scale is loaded in the loop": summing("total += tl.load(out_ptr) * tl.sum(x)"),

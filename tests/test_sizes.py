@@ -41,7 +41,8 @@ WAYS = {
     "autotune": tuned("triton.autotune([triton.Config({'BLOCK': b}) for b in (64, SIZE)], key=['n'])"),
     "autotune by function": tuned(
         "triton.autotune(configs=made(), key=[])",
-        "def made():\n    found = []\n    for b in [64, SIZE]:\n        found.append(triton.Config(dict(BLOCK=b)))\n    return found",
+        "def made():\n    found = []\n    for b in [64, SIZE]:\n"
+        "        found.append(triton.Config(dict(BLOCK=b)))\n    return found",
     ),
     "heuristic": tuned("triton.heuristics({'BLOCK': lambda a: min(triton.next_power_of_2(a['n']), SIZE)})"),
 }

@@ -14,7 +14,8 @@ from ascend_reduce_lint.verify import files, from_launches, verdicts
 
 pytestmark = pytest.mark.usefixtures("ascend")
 HELPER = kernel("total = 0.0\nLOOP\n    total += tl.sum(x)\nreturn total") + (
-    "\n@triton.jit\ndef outer(x_ptr, out_ptr, n, B: tl.constexpr = 64):\n    tl.store(out_ptr, kernel(x_ptr, out_ptr, n, B))\n"
+    "\n@triton.jit\ndef outer(x_ptr, out_ptr, n, B: tl.constexpr = 64):\n"
+    "    tl.store(out_ptr, kernel(x_ptr, out_ptr, n, B))\n"
 )
 
 
@@ -90,7 +91,8 @@ def test_a_crash_or_a_hang_costs_one_compile(monkeypatch, script, cause):
 
 
 IN_PLACE = kernel(
-    "total = 0.0\nLOOP\n    total += tl.sum(x)\n    tl.store(x_ptr + i, x + 1, mask=i < n)\ntl.store(out_ptr, total + tl.load(out_ptr))",
+    "total = 0.0\nLOOP\n    total += tl.sum(x)\n    tl.store(x_ptr + i, x + 1, mask=i < n)\n"
+    "tl.store(out_ptr, total + tl.load(out_ptr))",
     decorators="@triton.heuristics({'BLOCK': lambda args: 16})\n",
     after="""
     whole = torch.arange(200.0)

@@ -15,7 +15,7 @@ class Search(NamedTuple):
     operator: Operator
     reductions: list[Value]  # the one that gives the index comes first
     best: Value  # the two carried variables
-    index: Value
+    position: Value
     offsets: list[Value]  # what is added to the index within the block
     parts: set[Value]  # everything in the loop that belongs to the search
     strict: bool  # only a strictly better block wins

@@ -114,7 +114,8 @@ class Source:
         """Whether no other code shares a row with it."""
         before = self.text[self.line_start(statement.lineno) : self.start(statement)]
         after = self.text[self.end(statement) : self.line_end(last_row(statement))].strip(" \t\f;")
-        return not before.strip() and after[:1] in ("", "#")
+        continued = statement.lineno > 1 and self.line(statement.lineno - 1).endswith("\\")
+        return not before.strip() and not continued and after[:1] in ("", "#")
 
     def code(self, node: Located) -> str:
         """A node's text, with plain line ends and its later lines indented relative to its first."""

@@ -74,7 +74,7 @@ def _abridged(loop: ast.stmt, source: Source, reduction_calls: re.Pattern[str]) 
                     if statement is block[0]
                     else ""
                 )
-    return "".join(f"{line}\n" for line in rows.values() if line), omitted
+    return "".join(f"{line}\n" for line in (*rows.values(), "")), omitted
 
 
 def _calls(root: ast.AST, omitted: set[ast.AST]) -> Iterator[ast.Call]:

@@ -19,7 +19,7 @@ CODE = "ARL005"
 
 def plan_search(search: Search, speller: Speller) -> Plan:
     loop, operator, reduction = search.loop, search.operator, search.reductions[0]
-    best, index, operand = search.best.detail, search.index.detail, reduction.args[0]
+    best, index, operand = search.best.detail, search.position.detail, reduction.args[0]
     shape = shapes.exact(operand.shape)
     axis = shapes.axis_of(reduction.detail.axis, len(shape)) if shape else None
     if not shape or axis is None or reduction.detail.keep_dims:
@@ -86,7 +86,7 @@ def _check(search: Search) -> None:
     for cast in search.value_casts:
         if not dtypes.identical(dtypes.promote(operand, cast.dtype), cast.dtype):
             raise Refused(Refusal.CAST)
-    for carried in (search.best, search.index):
+    for carried in (search.best, search.position):
         guards.check_defined(carried.args[0], {}, search.loop)
         if carried.args[0].op == "param":
             raise Refused(Refusal.DTYPE)
@@ -147,7 +147,8 @@ def _remove_search(search: Search, plan: Plan, speller: Speller) -> None:
     if not inside <= statements or any(b.block is not search.loop.body and b.statement not in inside for b in binds):
         raise Refused(Refusal.TANGLED)
     if any(
-        bind.detail not in (search.best.detail, search.index.detail) and _read_otherwise(bind, search) for bind in binds
+        bind.detail not in (search.best.detail, search.position.detail) and _read_otherwise(bind, search)
+        for bind in binds
     ):
         raise Refused(Refusal.TEMPORARY)
     for branch in branches:

@@ -105,7 +105,7 @@ class Planner:
             except Refused as refused:
                 outcome = refused.refusal
             for each in search.reductions:
-                self._sites[each] = Site(argmax.CODE, each, search.index.detail, search.loop, outcome)
+                self._sites[each] = Site(argmax.CODE, each, search.position.detail, search.loop, outcome)
 
     def _runs_at_most_once(self, loop: Loop) -> bool:
         if loop.bounds is None:

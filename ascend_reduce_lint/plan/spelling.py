@@ -230,7 +230,7 @@ def _may_be_triton(name: str, binding: object) -> bool:
 
 def conditions_of(value: Value) -> list[tuple[Value, bool]]:
     """The conditions under which a name exists, where it does not always."""
-    found = []
+    found: list[tuple[Value, bool]] = []
     for _ in range(_MAX_SPELLED_NODES):
         if value.op in ("carried", "result", "bind"):
             value = value.args[0]

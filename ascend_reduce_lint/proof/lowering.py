@@ -100,7 +100,7 @@ def lower(bundle: Bundle, types: dict[str, str], constants: dict[str, Any], chip
     except Exception as error:
         return Compiled("failed", _last_line(error))
     tools = Path(triton.__file__).parent / "backends/ascend/bishengir/bin"
-    command = [tools / "bishengir-compile", "kernel.mlir", f"--target={chip}", "-o", "kernel", *_REPORTS]
+    command = [str(tools / "bishengir-compile"), "kernel.mlir", f"--target={chip}", "-o", "kernel", *_REPORTS]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.mlir").write_text(linalg)
         # Without CANN its last step, machine code, always fails. So the exit status says nothing.

@@ -84,6 +84,10 @@ class _Layout:
         source, row = self.source, last_row(statement)
         return source.line(row).endswith("\\") and "#" not in source.text[source.end(statement) : source.line_end(row)]
 
+    def _follows_backslash(self, statement: ast.stmt) -> bool:
+        row = statement.lineno - 1
+        return self.source.line(row).endswith("\\") and "#" not in self.source.line(row)
+
     def _remainder(self, statement: ast.stmt) -> list[str]:
         gone = self.removed.get(statement)
         match statement:
@@ -112,7 +116,7 @@ class _Layout:
             comment = tail[tail.find("#") :] if "#" in tail else ""
             kept = comments + (self._block([comment], indent, newline) if comment else "")
             return Edit(line_start, source.line_start(last_row(last) + 1), kept)
-        if len(row) > 1 or lead.strip():
+        if len(row) > 1 or lead.strip() or self._follows_backslash(first):
             lines = ["; ".join(lines)]
         body = self._block(lines, indent, newline).removeprefix(indent).removesuffix(newline)
         return Edit(line_start, end, comments + lead + body) if comments else Edit(start, end, body)

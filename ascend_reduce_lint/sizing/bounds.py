@@ -22,11 +22,11 @@ class Bound(NamedTuple):
     @property
     def stated(self) -> bool:
         """Whether the file spells `high` out as a size, and not only as a cap."""
-        return self.exact or self.listed
+        return self.bounded and (self.exact or self.listed)
 
     @property
     def bounded(self) -> bool:
-        return self.high != math.inf
+        return math.isfinite(self.high)
 
 
 # Sizes are not negative.

@@ -43,7 +43,7 @@ class Launches:
         if kernel not in self._sizes:
             self._sizes[kernel] = []
             self.host.restart()
-            passed = [*self._from_helper_calls(kernel), *self._from_launches(kernel)]
+            passed: list[Names | None] = [*self._from_helper_calls(kernel), *self._from_launches(kernel)]
             found = [self._completed(kernel, tuned) for each in passed or [None] for tuned in self._tuned(kernel, each)]
             self._sizes[kernel] = list({tuple(sizes.items()): sizes for sizes in found}.values())
         return self._sizes[kernel]
@@ -207,7 +207,7 @@ def _is_name(node: ast.AST, name: str) -> bool:
 
 
 def _calls(statement: ast.stmt, name: str, launch: bool) -> Iterator[ast.Call]:
-    """`name(...)`, or for a launch `name[grid](...)`, `name.fn[grid](...)`, `wrap(name)[grid](...)`, `name.run(...)`."""
+    """`name(...)`, or for a launch `name[grid](...)`, `wrap(name.fn)[grid](...)` and `name.run(...)`."""
     for node in _own_nodes(statement):
         match node:
             case ast.Call(func=callee) if not launch and _is_name(callee, name):

@@ -84,7 +84,10 @@ def padded_values(trace: Trace, stored: set[Value]) -> tuple[set[Value], set[Val
 
 
 def _step(address: Value, axis: int, known: dict[tuple[Value, int], str], depth: int) -> str:
-    """How an address moves along an axis, counted from the right: "still", "unit", "spaced" (by a constant), "strided" or "gathered"."""
+    """How an address moves along an axis, counted from the right.
+
+    "still", "unit", "spaced" (by a constant), "strided" (by a run-time value) or "gathered".
+    """
     value = origin(address)
     shape = value.shape or ()
     if len(shape) < -axis or shapes.is_one(shape[axis]):

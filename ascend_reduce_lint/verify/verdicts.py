@@ -58,7 +58,8 @@ class Trial(NamedTuple):
             if crash := next((each.detail for each in self.compiled if each.status == "crashed"), None):
                 return crash
             if before.status != "ok" and (before.status, after.status) != ("overflow", "ok"):
-                return f"the original {'overflows too' if before.status == 'overflow' else 'does not compile'}: {before.detail}"
+                fault = "overflows too" if before.status == "overflow" else "does not compile"
+                return f"the original {fault}: {before.detail}"
         return None
 
     @property

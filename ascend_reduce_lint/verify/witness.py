@@ -85,8 +85,8 @@ class Witness:
         after = Copies(arguments)
         try:
             launched(rewritten, after)
-        except Exception as error:
-            return {"device": device, "error": math.inf, "difference": f"it fails with {_brief(error)}"}
+        except Exception as failure:
+            return {"device": device, "error": math.inf, "difference": f"it fails with {_brief(failure)}"}
         worst, integers_written, nudged = 0.0, False, None
         for name, initial in start.buffers.items():
             old, new = before.buffers[name], after.buffers[name]
