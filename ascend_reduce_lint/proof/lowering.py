@@ -27,7 +27,7 @@ _FLAGS = ("auto-multi-buffer", "auto-bind-sub-block", "hfusion-compile", "hivm-c
 _REPORTS = ("--enable-print-memory-allocated-size=true", "--mlir-print-ir-after=hivm-verify-capability")
 
 
-def _assemble(bundle: Bundle) -> Any:
+def assemble(bundle: Bundle) -> Any:
     import triton.language as tl
 
     spaces: list[dict[str, Any]] = [{"__name__": f"kernel{place}"} for place in range(len(bundle))]
@@ -85,7 +85,7 @@ def lower(bundle: Bundle, types: dict[str, str], constants: dict[str, Any], chip
     ir.load_dialects(context)
     backend.load_dialects(context)
     try:
-        kernel = _assemble(bundle)
+        kernel = assemble(bundle)
         signature = {name: "constexpr" if name in constants else types[name] for name in kernel.arg_names}
         source = ASTSource(kernel, signature, {name: _constant(value) for name, value in constants.items()})
         codegen = backend.get_codegen_implementation(options)
