@@ -83,6 +83,9 @@ REWRITTEN = {
     """,
     "a cast to the total's own dtype": summing("total += tl.sum(x.to(tl.float32)).to(total.dtype)"),
     "the dtype argument": summing("total += tl.sum(x, dtype=tl.float32)"),
+    "an operand from before the loop": "w = tl.load(x_ptr + tl.arange(0, BLOCK))\n" + summing("total += tl.sum(w[:])"),
+    "a flag defined after the total": "total = 0.0\nON: tl.constexpr = FLAG\nLOOP\n    total += tl.sum(x)\n"
+    "    if ON:\n        total += tl.sum(tl.load(x_ptr + tl.arange(0, WIDTH)))",
     "keyword arguments": summing("total += tl.sum(axis=0, input=x)"),
     "Python's max": summing("total = max(total, tl.max(x))", LOW, LOW),
     "a max by if": summing("top = tl.max(x)\nif top > total:  # a new best\n    total = top", LOW, LOW),

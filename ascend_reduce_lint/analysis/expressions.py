@@ -183,7 +183,7 @@ class ExpressionTracer(ABC):
         new_axes = tuple(i for i, index in enumerate(indices) if type(index) is ast.Constant and index.value is None)
         whole = sum(type(i) is ast.Slice and not (i.lower or i.upper or i.step) for i in indices)
         if len(new_axes) + whole == len(indices) and origin(base).op not in ("tuple", "shape_of"):
-            return self.emit(language.expanded(base, new_axes), node)
+            return self.emit(language.expanded(base, new_axes), node) if new_axes else base
         return self.item(base, self.value_of(node.slice), node)
 
     def item(self, base: Value, index: Value, node: ast.AST) -> Value:

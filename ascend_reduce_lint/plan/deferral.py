@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis import dtypes, language, shapes
 from ascend_reduce_lint.analysis.accumulators import Accumulator, Update
-from ascend_reduce_lint.analysis.graph import NAMED, Block, Loop, Shape, Value, origin, readers
+from ascend_reduce_lint.analysis.graph import NAMED, Value, origin, readers
 from ascend_reduce_lint.analysis.operators import SUM, Operator
-from ascend_reduce_lint.analysis.symbolic import form_of
 from ascend_reduce_lint.analysis.terms import Rest, Term
 from ascend_reduce_lint.plan import forms, guards, widths
+from ascend_reduce_lint.plan.feeds import LANES, Feed, factor_code, feed_of
 from ascend_reduce_lint.plan.model import Plan, Refusal, Refused, Tile
-from ascend_reduce_lint.plan.spelling import Speller, expanded, with_new_axes
-
-_LANES = "\0"  # stands for the lanes' name until they have one
+from ascend_reduce_lint.plan.spelling import Speller
 
 
 class Rescale(NamedTuple):
@@ -26,21 +25,9 @@ class Rescale(NamedTuple):
 Part = Term | Rest | Rescale
 
 
-class Feed(NamedTuple):
-    """How one term reaches its lanes."""
-
-    shape: Shape
-    finish: str  # the expression that turns the lanes into the term's share of the total
-    flags: guards.Guards
-    cast: bool
-    held: bool  # the operand must wait for the update, which runs under other conditions or in a fixed order
-    needs_run: bool
-    key: tuple[object, ...]  # terms with equal keys share their lanes
-
-
 class Lanes:
-    def __init__(self, name: str, term: Term, feed: Feed) -> None:
-        self.name = name
+    def __init__(self, term: Term, feed: Feed) -> None:
+        self.name = ""  # given once nothing can refuse the plan any more
         self.term = term
         self.feed = feed
         self.flags = feed.flags
@@ -112,35 +99,10 @@ class Deferral:
         return self.plan
 
     def _feed(self, term: Term, update: Update, total: dtypes.DType) -> Feed:
-        shape = shapes.exact(term.operand.shape)
-        if not shape:
-            raise Refused(Refusal.SHAPE)
-        self.speller.shape(shape, self.loop)
         if self.operator.bitwise and term.operand.dtype == "int1" and total != "int1":
             raise Refused(Refusal.DTYPE)
         cast = widths.check_casts(term, update.casts, self.operator, total, self.accumulator.state)
-        first = term.path[0]
-        held = first.statement is not update.statement and (self.rescales or not _runs_with(term, update.bind.block))
-        if held and any(value.op == "phi" for value in term.temporaries):
-            raise Refused(Refusal.TANGLED)
-        finish: ast.expr = ast.Name(_LANES)
-        needs_run = False
-        for value in term.path:
-            if value.op == "reduce":
-                finish = self.speller.reduced(value, finish, self.loop)
-            elif value.op == "expand":
-                finish = with_new_axes(finish, value.detail, max(len(value.shape or ()), value.detail[-1] + 1))
-            elif value.op != "cast":
-                scale = value.args[self.speller.can_spell(value.args[1], self.loop)]
-                sides = [self.speller.node(arg, self.loop) if arg is scale else finish for arg in value.args]
-                finish = ast.BinOp(sides[0], ast.Mult() if value.op == "*" else ast.Div(), sides[1])
-                needs_run |= guards.may_spoil_zero(scale, value.op == "/")
-        flags = guards.flags_over(update.bind.block if held else first.block, self.loop, self.speller)
-        key = (
-            *map(form_of, shape),
-            *(_meaning(value, self.speller, self.loop) for value in term.path if value.op != "cast"),
-        )
-        return Feed(shape, ast.unparse(finish), flags, cast, held, needs_run, key)
+        return feed_of(term, update, self.loop, cast, self.rescales, self.speller)
 
     def _check_removable(self, update: Update) -> None:
         source, statement = self.speller.source, update.statement
@@ -158,13 +120,13 @@ class Deferral:
         factors = [(u, part.factor) for u in moving for part in self.parts[u.bind] if isinstance(part, Rescale)]
         scaled_under = [guards.flags_over(update.bind.block, self.loop, self.speller) for update, _ in factors]
         for term, feed in self.feeds.items():
-            lanes = self.lanes.setdefault(feed.key, Lanes("", term, feed))
+            lanes = self.lanes.setdefault(feed.key, Lanes(term, feed))
             for flags in (feed.flags, *scaled_under):
                 lanes.flags = {key: code for key, code in lanes.flags.items() if key in flags}
         for lanes in self.lanes.values():
             guards.check_defined(self.start, lanes.flags, self.loop)
             for _, factor in factors:
-                self._factor(factor, lanes)
+                factor_code(factor, lanes.term, self.speller)
         for key, lanes in self.lanes.items():
             lanes.name = forms.lanes_name(self.name, self.speller)
             if lanes.feed.needs_run:
@@ -174,21 +136,6 @@ class Deferral:
                 if lanes.condition is None:
                     lanes.ran = self.speller.fresh(f"{self.name}_updated")
                     lanes.condition = f"{lanes.ran} == 1"
-
-    def _factor(self, factor: Value, lanes: Lanes) -> str:
-        code = self.speller.read(factor, tight=True)
-        reduction, *rest = (value for value in lanes.term.path if value.op != "cast")
-        broadcasts = shapes.exact(factor.shape) is not None and all(map(shapes.is_one, factor.shape or ()))
-        if broadcasts and len(factor.shape or ()) <= len(lanes.feed.shape):
-            return code
-        if rest or not shapes.equal(factor.shape, reduction.shape):
-            raise Refused(Refusal.FACTOR)
-        rank = len(lanes.feed.shape)
-        return (
-            code
-            if reduction.detail.keep_dims
-            else expanded(code, shapes.axis_of(reduction.detail.axis, rank) or 0, rank)
-        )
 
     def _start_is_identity(self) -> bool:
         """Whether the total's first assignment has nothing left to do."""
@@ -226,15 +173,19 @@ class Deferral:
             plan.tiles.append(Tile(lanes.term.operand, self.width.bits, selects or conditional))
         if self.drops_start:
             plan.remove(self.start)
-            if self._sizes_precede_start() and speller.source.stands_alone(self.start.statement):
+            if self._may_stand_for_start(lines):
                 plan.inserted[self.start.statement] = lines
                 return
         plan.before = lines
 
-    def _sizes_precede_start(self) -> bool:
-        dims = [dim for lanes in self.lanes.values() for dim in lanes.feed.shape]
-        names = {n.id for dim in dims for n in ast.walk(self.speller.node(dim, self.loop)) if isinstance(n, ast.Name)}
-        return all(self.loop.entry[name].time < self.start.time for name in names if name in self.loop.entry)
+    def _may_stand_for_start(self, lines: list[str]) -> bool:
+        """Whether the lanes can start where the total did: their names exist there, and no other loop lies between."""
+        entry, since = self.loop.entry, self.start.time
+        return (
+            self.speller.source.stands_alone(self.start.statement)
+            and all(entry[word].time < since for word in re.findall(r"\w+", " ".join(lines)) if word in entry)
+            and not any(since < other.start < self.loop.start for other in self.speller.trace.loops)
+        )
 
     def _rewrite(self, update: Update) -> None:
         plan, speller, statement = self.plan, self.speller, update.statement
@@ -255,7 +206,9 @@ class Deferral:
         for part in self.parts[update.bind]:
             if isinstance(part, Rescale):
                 flush()
-                scaled.update({lanes.name: self._factor(part.factor, lanes) for lanes in self.lanes.values()})
+                scaled.update(
+                    {lanes.name: factor_code(part.factor, lanes.term, speller) for lanes in self.lanes.values()}
+                )
                 if not self.drops_start:
                     plan.insert(statement, f"{self.name} *= {speller.read(part.factor)}")
             elif isinstance(part, Rest):
@@ -303,7 +256,7 @@ class Deferral:
         # `tl.maximum` and the strict form only differ on a total that is NaN.
         form = "plain" if self.form == "strict" and start is not None and not math.isnan(start) else self.form
         for position, lanes in enumerate(self.lanes.values()):
-            result = lanes.feed.finish.replace(_LANES, lanes.name)
+            result = lanes.feed.finish.replace(LANES, lanes.name)
             if self.drops_start and position == 0:
                 tight = f"({result})" if lanes.term.scales and cast_back else result
                 lines = [f"{name} = {tight}.to({cast_back})" if cast_back else f"{name} = {result}"]
@@ -320,26 +273,6 @@ class Deferral:
                 lines[-1] += f".to({cast_back})" if cast_back and form != "strict" else ""
             conditions = [*lanes.flags.values(), *([lanes.condition] if lanes.condition else [])]
             self.plan.after += speller.when(conditions, lines)
-
-
-def _meaning(value: Value, speller: Speller, loop: Loop) -> object:
-    """What one step after the lanes does, however it is spelled."""
-    if value.op == "reduce":
-        axis, rank = value.detail.axis, len(value.args[0].shape or ())
-        index = 0 if rank == 1 else shapes.axis_of(axis, rank)
-        return index if index is not None else axis and form_of(axis), value.detail.keep_dims
-    return value.op, value.detail or form_of(value.args[speller.can_spell(value.args[1], loop)])
-
-
-def _runs_with(term: Term, update: Block) -> bool:
-    """Whether the update takes each result of the reduction exactly once."""
-    block: Block | None = term.path[0].block
-    for value in term.temporaries:
-        if value.op == "phi" and block and block.condition is value.args[2]:
-            block = block.parent
-        if block is not value.block:
-            return False
-    return block is update
 
 
 def _is_plain(statement: ast.stmt) -> bool:

@@ -183,21 +183,17 @@ class Speller:
     def reduced(self, reduction: Value, operand: ast.expr, loop: Loop) -> ast.expr:
         """The user's reduction call on another operand, for after the loop."""
         call, self._budget, self._index = reduction.node, _MAX_SPELLED_NODES, None
-        old = reduction.args[0]
-
-        def is_operand(node: ast.expr) -> bool:
-            return node is old.node or self.trace.at.get(node) is old
-
-        def part(node: ast.expr) -> Any:
-            return operand if is_operand(node) else self._part(node, loop)
-
-        method = isinstance(call.func, ast.Attribute) and is_operand(call.func.value)
+        method = isinstance(call.func, ast.Attribute) and not self.resolver.resolve(call.func, self.function)
         callee = ast.Attribute(operand, call.func.attr) if method else call.func
         # The lanes already have the dtype that `tl.sum(dtype=...)` asked for.
         args = call.args[: 3 - method] if reduction.detail.dtype else call.args
+
+        def part(node: ast.expr, is_operand: bool) -> Any:
+            return operand if is_operand and not method else self._part(node, loop)
+
         try:
-            keywords = [ast.keyword(k.arg, part(k.value)) for k in call.keywords if k.arg != "dtype"]
-            return ast.Call(callee, [part(arg) for arg in args], keywords)
+            keywords = [ast.keyword(k.arg, part(k.value, k.arg == "input")) for k in call.keywords if k.arg != "dtype"]
+            return ast.Call(callee, [part(arg, place == 0) for place, arg in enumerate(args)], keywords)
         except Unspellable:
             raise Refused(Refusal.ARGUMENT) from None
 

@@ -1,16 +1,12 @@
-"""Working out block sizes from host code without running it.
-
-A value is a `Bound`, a string, None, a list, tuple or dict of values, or a `Closure`. A `triton.Config` is its dict.
-"""
+"""Working out block sizes from host code without running it."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from functools import reduce as fold
-from itertools import islice, product
 from typing import Any, NamedTuple
 
 from ascend_reduce_lint.analysis.expressions import OPERATORS
@@ -25,13 +21,21 @@ from ascend_reduce_lint.kernels.module import (
 )
 from ascend_reduce_lint.kernels.resolver import Resolver, Target, Variable
 from ascend_reduce_lint.sizing.bounds import UNKNOWN, Bound, apply, as_bound, either, exactly
+from ascend_reduce_lint.sizing.host_values import (
+    Later,
+    Names,
+    combine,
+    item_of,
+    items_of,
+    joined,
+    library_call,
+    now,
+    unpack,
+)
 
-Names = dict[str, Any]
 _MAX_STEPS = 50_000
 _MAX_CALL_DEPTH = 4
-_MAX_ITEMS = 2048
 _MAX_DEFERRED_NAMES = 200
-_NUMERIC = {"min": "minimum", "max": "maximum", "next_power_of_2": "next_power_of_2", "cdiv": "cdiv"}
 _MUTATORS = ("append", "extend", "insert", "update", "setdefault")
 
 
@@ -39,25 +43,6 @@ class Closure(NamedTuple):
     node: ast.FunctionDef | ast.Lambda
     scope: Scope
     names: Names
-
-
-class Later:
-    """An assignment's value, worked out only if something reads it. Most of a launcher has no bearing on sizes."""
-
-    __slots__ = ("compute", "value")
-
-    def __init__(self, compute: Callable[[], Any]) -> None:
-        self.compute: Callable[[], Any] | None = compute
-        self.value: Any = UNKNOWN
-
-
-def now(value: Any) -> Any:
-    if type(value) is not Later:
-        return value
-    if compute := value.compute:
-        value.compute = None
-        value.value = compute()
-    return value.value
 
 
 class Frame:
@@ -115,9 +100,9 @@ class Host:
             case ast.Name() | ast.Attribute():
                 return fold(either, map(self._target, self.resolver.resolve(node, scope) or [""]))
             case ast.BinOp(left, op, right):
-                return _combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
+                return combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
             case ast.Compare(left, [op], [right]) if OPERATORS.get(type(op), "is").startswith(("<", ">", "=", "!")):
-                return _combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
+                return combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
             case ast.UnaryOp(ast.USub() | ast.Not() as op, operand):
                 return apply(OPERATORS[type(op)], as_bound(self.value(operand, scope, names)))
             case ast.BoolOp(values=options):
@@ -132,7 +117,7 @@ class Host:
                 pairs = zip((key and self.value(key, scope, names) for key in keys), entries, strict=True)
                 return self._mapping(list(pairs), scope, names)
             case ast.Subscript(owner, index):
-                return _item(self.value(owner, scope, names), self.value(index, scope, names))
+                return item_of(self.value(owner, scope, names), self.value(index, scope, names))
             case ast.ListComp(element, generators) | ast.GeneratorExp(element, generators):
                 return [self.value(element, scope, each) for each in self._generated(generators, scope, names)]
             case ast.Lambda():
@@ -166,9 +151,9 @@ class Host:
             yield names
             return
         first, *rest = generators
-        for item in _items(self.value(first.iter, scope, names)):
+        for item in items_of(self.value(first.iter, scope, names)):
             inner = dict(names)
-            _unpack(first.target, item, inner)
+            unpack(first.target, item, inner)
             if self._steps > _MAX_STEPS:
                 yield inner  # its element comes out unknown
                 return
@@ -188,7 +173,7 @@ class Host:
         keywords = self._mapping([(keyword.arg, keyword.value) for keyword in node.keywords], scope, names)
         if not isinstance(keywords, dict):
             return UNKNOWN
-        return self.call(callee, args, keywords) if isinstance(callee, Closure) else _library(name, args, keywords)
+        return self.call(callee, args, keywords) if isinstance(callee, Closure) else library_call(name, args, keywords)
 
     def call(self, callee: Closure, args: list[Any], keywords: Names) -> Any:
         if self._call_depth >= _MAX_CALL_DEPTH:
@@ -225,11 +210,11 @@ class Host:
             case ast.Assign(targets, value):
                 result = self.later(value, scope, names)
                 for target in targets:
-                    _unpack(target, result, names)
+                    unpack(target, result, names)
             case ast.AnnAssign(target, _, value) if value:
-                _unpack(target, self.value(value, scope, names), names)
+                unpack(target, self.value(value, scope, names), names)
             case ast.AugAssign(target, op, value):
-                _unpack(target, self.value(ast.BinOp(target, op, value), scope, names), names)
+                unpack(target, self.value(ast.BinOp(target, op, value), scope, names), names)
             case ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name), method), args)) if method in _MUTATORS:
                 grows = method == "append" and len(args) == 1 and isinstance(now(names.get(name)), list)
                 names[name] = [*now(names[name]), self.value(args[0], scope, names)] if grows else UNKNOWN
@@ -243,15 +228,15 @@ class Host:
                 return _narrowed(test, True, dict(names), self, scope)
             case ast.If(test, then, otherwise):
                 arms = self._arms(test, scope, names)
-                return _joined([self.run(then if taken else otherwise, frame, arm) for taken, arm in arms])
+                return joined([self.run(then if taken else otherwise, frame, arm) for taken, arm in arms])
             case ast.With(body=body):
                 return self.run(body, frame, names | dict.fromkeys(assigned_names(statement), UNKNOWN))
             case ast.For(target, iterated, body) if not _jumps(statement):
-                items = _items(self.value(iterated, scope, names))
+                items = items_of(self.value(iterated, scope, names))
                 if UNKNOWN in items or len(items) > 64 or self._steps > _MAX_STEPS:
                     return self._unknown_flow(statement, frame, names)
                 for item in items:
-                    _unpack(target, item, names)
+                    unpack(target, item, names)
                     names = self.run(body, frame, dict(names)) or names
             case ast.FunctionDef(name=name):
                 names[name] = Closure(statement, scope.module.functions[statement], names)
@@ -292,85 +277,8 @@ def _jumps(loop: ast.stmt) -> bool:
     return any(isinstance(statement, ast.Break | ast.Continue) for statement in statements_in([loop]))
 
 
-def _joined(outcomes: list[Names | None]) -> Names | None:
-    reached = [names for names in outcomes if names is not None]
-    if len(reached) < 2:
-        return reached[0] if reached else None
-    first, second = reached
-    differing = ((name, value, second[name]) for name, value in first.items() if second.get(name, value) is not value)
-    return first | second | {name: Later(partial(_either_later, left, right)) for name, left, right in differing}
-
-
-def _either_later(left: Any, right: Any) -> Any:
-    return either(now(left), now(right))
-
-
 def _mutated(statement: ast.stmt) -> str | None:
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name(id=name)))) | ast.Assign([ast.Subscript(ast.Name(id=name))]):
             return name
     return None
-
-
-def _combine(op: str, left: Any, right: Any) -> Any:
-    if op == "+" and isinstance(left, list) and isinstance(right, list) and len(left) + len(right) <= _MAX_ITEMS:
-        return left + right
-    return UNKNOWN if op == "@" else apply(op, as_bound(left), as_bound(right))
-
-
-def _items(value: Any) -> list[Any]:
-    return list(value) if type(value) in (list, tuple) else [UNKNOWN]
-
-
-def _item(owner: Any, index: Any) -> Any:
-    if isinstance(owner, dict):
-        return (
-            now(owner.get(index, UNKNOWN))
-            if isinstance(index, str)
-            else fold(either, map(now, owner.values() or [UNKNOWN]))
-        )
-    items, position = _items(owner) or [UNKNOWN], as_bound(index)
-    if type(owner) is tuple and position.exact and -len(items) <= position.low < len(items):
-        return items[int(position.low)]
-    return fold(either, items)
-
-
-def _unpacked(value: Any, place: int, count: int) -> Any:
-    items = _items(now(value))
-    return items[place] if len(items) == count else UNKNOWN
-
-
-def _unpack(target: ast.expr, value: Any, names: Names) -> None:
-    match target:
-        case ast.Name(id=name):
-            names[name] = value
-        case ast.Tuple(elts=parts) | ast.List(elts=parts):
-            for place, part in enumerate(parts):
-                _unpack(part, Later(partial(_unpacked, value, place, len(parts))), names)
-        case ast.Subscript(ast.Name(id=name), ast.Constant(value=str(key))) if isinstance(now(names.get(name)), dict):
-            names[name] = now(names[name]) | {key: now(value)}
-        case ast.Starred(value=inner) | ast.Subscript(value=inner):
-            _unpack(inner, UNKNOWN, names)
-
-
-def _library(name: str, args: list[Any], keywords: Names) -> Any:
-    """A function of Python's or Triton's own."""
-    if name == "Config":
-        return args[0] if args else keywords.get("kwargs", UNKNOWN)
-    if name == "dict" and not args:
-        return keywords
-    if name in ("int", "constexpr", "list", "tuple", "sorted") and len(args) == 1:
-        bound = as_bound(args[0])
-        return exactly(int(bound.low)) if name == "int" and bound.exact and bound.bounded else args[0]
-    if name == "float" and args in (["inf"], ["-inf"]):
-        return exactly(float(args[0]))
-    if name in _NUMERIC and args and not keywords:
-        bounds = map(as_bound, _items(args[0]) if len(args) == 1 and name in ("min", "max") else args)
-        return apply(_NUMERIC[name], *(list(bounds) or [UNKNOWN]))
-    if name == "range" and 1 <= len(args) <= 3 and all(as_bound(a).exact and type(a.low) is int for a in args):
-        numbers = range(*(arg.low for arg in args)) if args[2:] != [exactly(0)] else range(0)
-        return [exactly(number) for number in numbers] if not numbers[_MAX_ITEMS:] else UNKNOWN
-    if name == "product" and not keywords:
-        combinations = list(islice(product(*map(_items, args)), _MAX_ITEMS + 1))
-        return combinations if len(combinations) <= _MAX_ITEMS else UNKNOWN
-    return UNKNOWN

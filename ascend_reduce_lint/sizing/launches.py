@@ -15,7 +15,8 @@ from ascend_reduce_lint.analysis.symbolic import evaluate, leaves, name_of
 from ascend_reduce_lint.files.source import last_row
 from ascend_reduce_lint.kernels.module import Function, Scope, defaults, parameters, statements_in
 from ascend_reduce_lint.sizing.bounds import OPEN, UNKNOWN, Bound, as_bound, exactly
-from ascend_reduce_lint.sizing.host import Closure, Frame, Later, Names, now
+from ascend_reduce_lint.sizing.host import Closure, Frame
+from ascend_reduce_lint.sizing.host_values import Later, Names, now
 
 Sizes = dict[str, Bound]
 _MAX_CALLER_DEPTH = 2
