@@ -88,6 +88,8 @@ REWRITTEN = {
     "    if ON:\n        total += tl.sum(tl.load(x_ptr + tl.arange(0, WIDTH)))",
     "keyword arguments": summing("total += tl.sum(axis=0, input=x)"),
     "Python's max": summing("total = max(total, tl.max(x))", LOW, LOW),
+    "a max by a conditional": summing("top = tl.max(x)\ntotal = top if top > total else total", LOW, LOW),
+    "a scaled max": summing("total = tl.maximum(total, tl.max(tl.abs(x)) / 127.0)"),
     "a max by if": summing("top = tl.max(x)\nif top > total:  # a new best\n    total = top", LOW, LOW),
     "a max through another name": summing("new = tl.maximum(total, tl.max(x))\ntotal = new", LOW, LOW),
     "a max of a loaded start": summing("total = tl.maximum(total, tl.max(tl.abs(x)))", "tl.load(out_ptr)"),
@@ -153,6 +155,7 @@ QUIET = {
     "the total is passed to a function": summing("total += tl.sum(x)\ntl.device_print('total', total)"),
     "the total is added twice": summing("total = total + total + tl.sum(x)"),
     "the scale is loaded in the loop": summing("total += tl.load(out_ptr) * tl.sum(x)"),
+    "a max under a scale that may be negative": summing("total = tl.maximum(total, tl.max(x) * n)"),
     "the total divides the sum": summing("total += n / tl.sum(x)"),
     "an older total is restored": summing("old = total\ntotal += tl.sum(x)\ntotal = old + 1"),
     "the comparison is used again": summing(

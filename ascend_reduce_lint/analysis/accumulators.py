@@ -10,7 +10,7 @@ from ascend_reduce_lint.analysis.graph import Loop, Value, origin, readers
 from ascend_reduce_lint.analysis.operators import BY_COMBINE, MAX, MIN, PRODUCT, SUM, Operator
 
 MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
-_PASSES_ON = frozenset({*BY_COMBINE, *MIRRORED, "-", "fma", "where", "cast", "expand", "reduce", "bind"})
+_PASSES_ON = frozenset({*BY_COMBINE, *MIRRORED, "-", "fma", "where", "choice", "cast", "expand", "reduce", "bind"})
 
 
 class Step(NamedTuple):
@@ -127,8 +127,8 @@ class _Parser:
             return []
         op, args = value.op, value.args
         inside = [arg in self.state for arg in args]
-        if op == "where":
-            return self._selection(value)
+        if op in ("where", "choice"):
+            return self._selection(*(args if op == "where" else (args[2], *args[:2])))
         if op == "cast" and inside[0]:
             self.casts.append(value)
             return self._steps(args[0])
@@ -159,8 +159,7 @@ class _Parser:
         operator = MAX if value_is_greater == takes_value else MIN
         return Step(operator, compared, False, "strict" if takes_value else "forgets", None, comparison, cast)
 
-    def _selection(self, where: Value) -> list[Step]:
-        condition, then, otherwise = where.args
+    def _selection(self, condition: Value, then: Value, otherwise: Value) -> list[Step]:
         if condition in self.state:
             takes_value = otherwise in self.state
             total, value = (otherwise, then) if takes_value else (then, otherwise)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ascend_reduce_lint.analysis import dtypes, shapes
 from ascend_reduce_lint.analysis.accumulators import Step
 from ascend_reduce_lint.analysis.graph import Loop, Value, origin, readers
 from ascend_reduce_lint.analysis.operators import SUM, Operator
+from ascend_reduce_lint.analysis.symbolic import number
 
 _MAX_CHAIN = 400
 
@@ -94,9 +96,11 @@ class TermFinder:
         op, args = value.op, value.args
         if op == "expand" or (op == "cast" and not _rounds(value)):
             return self._terms(args[0], depth)
-        if op in ("*", "/") and self.operator is SUM:
+        if op in ("*", "/") and (self.operator is SUM or self.operator.better):
             for inner, scale in (args, args[::-1]) if op == "*" else (args,):
-                if (terms := self._terms(inner, depth)) and self.invariant(scale):
+                # Only a positive scale keeps the order of values.
+                commutes = self.operator is SUM or 0 < (number(scale) or 0) < math.inf
+                if commutes and (terms := self._terms(inner, depth)) and self.invariant(scale):
                     return terms
         return []
 

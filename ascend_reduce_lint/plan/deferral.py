@@ -101,6 +101,8 @@ class Deferral:
     def _feed(self, term: Term, update: Update, total: dtypes.DType) -> Feed:
         if self.operator.bitwise and term.operand.dtype == "int1" and total != "int1":
             raise Refused(Refusal.DTYPE)
+        if self.operator.better and term.scales and not dtypes.is_float(total):  # the identity would wrap
+            raise Refused(Refusal.DTYPE)
         cast = widths.check_casts(term, update.casts, self.operator, total, self.accumulator.state)
         return feed_of(term, update, self.loop, cast, self.rescales, self.speller)
 
