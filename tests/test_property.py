@@ -34,6 +34,10 @@ def check(seed, ascend):
     return "equal, and compiles" if new.status == "ok" else "equal, and Ascend's compiler refuses both"
 
 
+def test_an_unaligned_tile_divided_after_a_loop_that_may_not_run(ascend):
+    assert check(3431, ascend) == "equal, and compiles"
+
+
 def test_fixes_keep_results_and_compile(ascend, pytestconfig):
     first, count = pytestconfig.getoption("seed"), pytestconfig.getoption("kernels")
     outcomes, failures = Counter(), []

@@ -253,28 +253,27 @@ class Deferral:
         return not any(value.op in NAMED and value.detail == name and not value.inlined for value in between)
 
     def _finish(self) -> None:
-        speller, name, cast_back = self.speller, self.name, self.width.cast_back
+        for position, lanes in enumerate(self.lanes.values()):
+            merge = self._merge(lanes, replaces=self.drops_start and position == 0)
+            self.plan.after += self.speller.when(list(lanes.flags.values()), merge)
+
+    def _merge(self, lanes: Lanes, replaces: bool) -> list[str]:
+        """The statements that reduce the lanes into the total."""
+        speller, name, operator = self.speller, self.name, self.operator
+        result = lanes.feed.finish.replace(LANES, lanes.name)
+        cast = f".to({self.width.cast_back})" if self.width.cast_back else ""
+        if replaces:
+            return [f"{name} = ({result}){cast}" if cast and lanes.term.scales else f"{name} = {result}{cast}"]
         start = language.fill_of(self.start)
         # `tl.maximum` and the strict form only differ on a total that is NaN.
         form = "plain" if self.form == "strict" and start is not None and not math.isnan(start) else self.form
-        for position, lanes in enumerate(self.lanes.values()):
-            result = lanes.feed.finish.replace(LANES, lanes.name)
-            if self.drops_start and position == 0:
-                tight = f"({result})" if lanes.term.scales and cast_back else result
-                lines = [f"{name} = {tight}.to({cast_back})" if cast_back else f"{name} = {result}"]
-            elif cast_back and not self.operator.better:
-                lines = [f"{name} = ({forms.combined(self.operator, form, name, result, speller)}).to({cast_back})"]
-            else:
-                lines = forms.update(
-                    self.operator,
-                    form,
-                    name,
-                    result + (f".to({cast_back})" if cast_back and form == "strict" else ""),
-                    speller,
-                )
-                lines[-1] += f".to({cast_back})" if cast_back and form != "strict" else ""
-            conditions = [*lanes.flags.values(), *([lanes.condition] if lanes.condition else [])]
-            self.plan.after += speller.when(conditions, lines)
+        if operator.better or not (cast or lanes.condition):
+            *first, last = forms.update(operator, form, name, result, speller)
+            return [*first, last + cast]
+        merged = forms.combined(operator, form, name, result, speller)
+        # Not an `if`: Ascend's compiler fails on some unaligned tiles that are divided under one.
+        chosen = f"{speller.tl('where')}({lanes.condition}, {merged}, {name})" if lanes.condition else f"({merged})"
+        return [f"{name} = {chosen}{cast}"]
 
 
 def _is_plain(statement: ast.stmt) -> bool:

@@ -48,7 +48,8 @@ def read_output(output: str, fingerprint: str) -> Compiled:
     if overflow := re.findall(r"(\w+) overflow, requires (\d+) bits", output):
         space, needed = overflow[-1][0].upper(), int(overflow[-1][1]) // 8
         return Compiled("overflow", f"needs {needed / 1024:.0f} KiB of {space}", needed, fingerprint=fingerprint)
-    errors = re.findall(r"(?:error|ERROR)\]?:? *(.+)", output)
+    # Without CANN it always complains of its last step, which is not why it failed.
+    errors = [text for text in re.findall(r"(?:error|ERROR)\]?:? *(.+)", output) if "Cannot find" not in text]
     return Compiled("failed", (errors[0] if errors else "no memory plan was printed")[:200], fingerprint=fingerprint)
 
 
