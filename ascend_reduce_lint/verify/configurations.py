@@ -7,6 +7,7 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
+from ascend_reduce_lint.analysis import dtypes
 from ascend_reduce_lint.analysis.graph import Trace, Value, origin
 from ascend_reduce_lint.analysis.symbolic import evaluate, leaves, name_of
 from ascend_reduce_lint.linter import Lint
@@ -93,6 +94,8 @@ def _choices(param: Value, bound: Bound, trace: Trace, known: Mapping[str, Any])
     only_compared = all(user.op in ("==", "!=", *_TRUTH_TESTS) for _, user in uses)
     if options and only_compared:
         return [*dict.fromkeys(options), max(option for option in options if not isinstance(option, str)) + 1]
+    if uses and all(dtypes.is_float(user.dtype) and user.op != "/" for _, user in uses):  # such as an epsilon
+        return [0.5]
     return [min(_stand_in(param, trace, known), int(min(bound.high, 2**30)))]
 
 
