@@ -48,8 +48,10 @@ class Project:
         self.respect_gitignore: bool = merged.get("respect-gitignore", True)
         self.force_exclude: bool = merged.get("force-exclude", False)
         self._excludes = [
-            Globs(folder, [*merged.get("exclude", ()), *table.get("extend-exclude", ())]),
-            Globs(os.getcwd(), flags.get("extend-exclude", ())),
+            Globs(
+                folder, [*(() if "exclude" in flags else table.get("exclude", ())), *table.get("extend-exclude", ())]
+            ),
+            Globs(os.getcwd(), [*flags.get("exclude", ()), *flags.get("extend-exclude", ())]),
         ]
         self._ignores = [
             (Globs(folder, [pattern]), selected((), _expect(f"per-file-ignores.{pattern}", codes, list), ()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import re
+from bisect import bisect_right
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis import dtypes, language, shapes
@@ -182,11 +183,11 @@ class Deferral:
 
     def _may_stand_for_start(self, lines: list[str]) -> bool:
         """Whether the lanes can start where the total did: their names exist there, and no other loop lies between."""
-        entry, since = self.loop.entry, self.start.time
+        entry, since, loops = self.loop.entry, self.start.time, self.speller.trace.loops
         return (
             self.speller.source.stands_alone(self.start.statement)
             and all(entry[word].time < since for word in re.findall(r"\w+", " ".join(lines)) if word in entry)
-            and not any(since < other.start < self.loop.start for other in self.speller.trace.loops)
+            and loops[bisect_right(loops, since, key=lambda loop: loop.start)] is self.loop
         )
 
     def _rewrite(self, update: Update) -> None:

@@ -18,7 +18,9 @@ def printable(text: str) -> str:
 
 
 def shown_path(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    shown = path.removeprefix(os.path.join(os.getcwd(), ""))
+    # A CI runner takes a line that starts with `::` for a command.
+    return os.path.join(os.curdir, shown) if shown.lstrip().startswith("::") else shown
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -27,9 +29,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 def write(lines: Iterable[Line], stream: TextIO) -> None:
     if os.environ.get("NO_COLOR") or not (stream.isatty() or os.environ.get("FORCE_COLOR")):
-        text = "".join("".join(printable(piece) for piece, _ in line) + "\n" for line in lines)
-        # A CI runner takes a line that starts with `::` as a command, and a path may start so.
-        stream.write(re.sub(r"(?m)^(\s*)::", r"\1./::", text))
+        stream.write("".join("".join(printable(piece) for piece, _ in line) + "\n" for line in lines))
         return
     from rich.console import Console
     from rich.segment import Segment, Segments
