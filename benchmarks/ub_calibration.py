@@ -1,6 +1,6 @@
 """Fit the UB estimate's margins on half of a corpus' files, and score them on the other half.
 
-    python -m benchmarks.ub_calibration CORPUS samples.jsonl
+    python -m benchmarks.ub_calibration CORPUS samples.jsonl ...
 
 Only compiles whose original fits count: those are the kernels that a fix can break.
 """
@@ -38,11 +38,12 @@ def score(title: str, samples: list[Sample], margins: dict[str, float]) -> None:
     )
 
 
-def main(corpus: Path, recorded: Path) -> None:
+def main(corpus: Path, recorded: list[Path]) -> None:
     fixes = dict(subjects(corpus))
     estimates = {key: Footprint(fix.trace, fix.plans) for key, fix in fixes.items()}
     floors = {key: Floor(fix.trace, SETTINGS.target) for key, fix in fixes.items()}
-    rows = [row for row in map(json.loads, recorded.read_text().splitlines()) if row["kernel"] in fixes]
+    lines = [line for path in recorded for line in path.read_text().splitlines()]
+    rows = [row for row in map(json.loads, lines) if row["kernel"] in fixes]
     compiled = [row for row in rows if row["before"][0] == "ok"]
     print(f"{len({row['kernel'] for row in compiled})} kernels compile. Outcomes before and after their fixes:")
     print(Counter((row["before"][0], row["after"][0]) for row in rows))
@@ -53,8 +54,9 @@ def main(corpus: Path, recorded: Path) -> None:
     for row in (row for row in compiled if row["after"][0] in ("ok", "overflow")):
         estimate = estimates[row["kernel"]]
         for_fitting = zlib.crc32(row["kernel"].partition(":")[0].encode()) % 2 == 0
-        peak = (estimate.peak(row["sizes"]) or float("inf")) / estimate.margin
-        samples.append(Sample(estimate.kind, peak, row["after"][0] == "overflow", for_fitting))
+        kind = estimate.kind(row["sizes"])
+        peak = (estimate.peak(row["sizes"]) or float("inf")) / MARGINS[kind]
+        samples.append(Sample(kind, peak, row["after"][0] == "overflow", for_fitting))
     fitting = [sample for sample in samples if sample.for_fitting]
     held_out = [sample for sample in samples if not sample.for_fitting]
     fitted = {k: SLACK * UB / min(s.tile_bytes for s in fitting if s.kind == k and s.overflows) for k in MARGINS}
@@ -65,4 +67,4 @@ def main(corpus: Path, recorded: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]), [Path(name) for name in sys.argv[2:]])

@@ -20,8 +20,7 @@ class Buffer(NamedTuple):
 
 
 class Buffers:
-    def __init__(self, trace: Trace, buffers: Iterable[Buffer], margin: float = 1) -> None:
-        self.margin = margin
+    def __init__(self, trace: Trace, buffers: Iterable[Buffer]) -> None:
         self.trace = trace
         self.buffers = list(buffers)
         self._dims = {form_of(dim): dim for buffer in self.buffers for dim in buffer.shape}
@@ -45,7 +44,7 @@ class Buffers:
                     size *= lengths[dim.form]
                 changes[start] = changes.get(start, 0) + size
                 changes[end + 1] = changes.get(end + 1, 0) - size
-            self._peaks[key] = self.margin * max(accumulate(changes[time] for time in sorted(changes)), default=0)
+            self._peaks[key] = max(accumulate(changes[time] for time in sorted(changes)), default=0)
         return self._peaks[key]
 
     def fits(self, sizes: Mapping[str, float], target: Target) -> bool:

@@ -5,7 +5,7 @@ It models the compiler's last resort, with no double buffering. docs/figures.md 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from ascend_reduce_lint.analysis import dtypes, shapes
 from ascend_reduce_lint.analysis.graph import Loop, Shape, Trace, Value
@@ -14,23 +14,33 @@ from ascend_reduce_lint.plan.model import Plan
 from ascend_reduce_lint.sizing.buffers import Buffer, Buffers
 from ascend_reduce_lint.sizing.placement import NO_DATA, is_view, padded_values, stored_values
 
-# The tiles' bytes are multiplied by these. benchmarks/ub_calibration.py fits them.
-MARGINS = {"vector": 1.12, "matrix": 0.88}
+# The tiles' bytes are multiplied by one of these. benchmarks/ub_calibration.py fits them.
+MARGINS = {"vector": 1.12, "matrix": 0.88, "vector, odd sizes": 1.32, "matrix, odd sizes": 2.3}
 _SLOT_BYTES = 32
+_PACKING_BYTES = 4.5 * _SLOT_BYTES  # for int8, which is widened in its slots before it is packed
 # An element-wise instruction may overwrite an operand that is not read again. These never do.
 _NEEDS_OWN_BUFFER = frozenset({"where", "reduce", "permute", "dot", "store", "maximum", "minimum"})
 
 
 class Footprint(Buffers):
     def __init__(self, trace: Trace, plans: Iterable[Plan] = ()) -> None:
-        self.kind = "matrix" if any(value.op == "dot" for value in trace.values) else "vector"
+        self._unit = "matrix" if any(value.op == "dot" for value in trace.values) else "vector"
         self._stored = stored_values(trace)
         self._packed, self._padded = padded_values(trace, self._stored)
         plans = list(plans)
         self._moved = {reduction for plan in plans for reduction in plan.moved}
         self._starts: dict[tuple[object, ...], list[Loop]] = {}
         buffers = [*self._of_values(trace), *(buffer for plan in plans for buffer in self._of_plan(plan))]
-        super().__init__(trace, buffers, MARGINS[self.kind])
+        super().__init__(trace, buffers)
+
+    def kind(self, sizes: Mapping[str, float]) -> str:
+        """The compiler does worse with a size that is no power of two, above all beside `tl.dot`."""
+        odd = any(int(sizes.get(name, 1)).bit_count() > 1 for name in self.names)
+        return f"{self._unit}, odd sizes" if odd else self._unit
+
+    def peak(self, sizes: Mapping[str, float]) -> float | None:
+        tiles = super().peak(sizes)
+        return tiles and tiles * MARGINS[self.kind(sizes)]
 
     def _bytes(self, value: Value) -> float:
         if value in self._padded:
@@ -70,7 +80,7 @@ class Footprint(Buffers):
                 continue
             each = self._bytes(value)
             yield Buffer(time, ends[value], shape, each, _SLOT_BYTES)
-            if scratch := _SLOT_BYTES if value in self._packed else each * self._scratch_tiles(value):
+            if scratch := _PACKING_BYTES if value in self._packed else each * self._scratch_tiles(value):
                 yield Buffer(time, time, shape, scratch, _SLOT_BYTES)
 
     def _scratch_tiles(self, value: Value) -> float:
