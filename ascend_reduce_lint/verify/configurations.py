@@ -11,6 +11,7 @@ from ascend_reduce_lint.analysis import dtypes
 from ascend_reduce_lint.analysis.graph import Trace, Value, origin
 from ascend_reduce_lint.analysis.symbolic import evaluate, leaves, name_of
 from ascend_reduce_lint.linter import Lint
+from ascend_reduce_lint.plan.planner import trip_count
 from ascend_reduce_lint.proof.compiler import Signature
 from ascend_reduce_lint.sizing.bounds import Bound
 from ascend_reduce_lint.sizing.ub import Footprint
@@ -113,14 +114,15 @@ def _is_callee(value: Value, call: Value, trace: Trace) -> bool:
 def _stand_in(param: Value, trace: Trace, known: Mapping[str, Any]) -> int:
     """A length or a stride. It must make loops run several times, and unrolled ones not too often."""
     numbers = {name: value for name, value in known.items() if type(value) is int}
-    largest = max([2, *numbers.values()])
-    for loop in trace.loops:
-        if loop.unrolled and loop.bounds and param.detail in map(name_of, leaves(loop.bounds[1])):
-            for size in sorted({2, *(2 * number for number in numbers.values())}):
-                stop, step = (evaluate(bound, numbers | {param.detail: size}) for bound in loop.bounds[1:])
-                if stop is None or not step or stop / step >= 2:
-                    return size
-    return 3 * largest
+    loops = [loop for loop in trace.loops if loop.bounds and param.detail in map(name_of, leaves(loop.bounds[1]))]
+    if not loops:
+        return 3 * max([2, *numbers.values()])
+    for size in (2**power for power in range(1, 24)):
+        trips = [trip_count(loop, numbers | {param.detail: size}) for loop in loops]
+        if all(count is None or count >= 2 for count in trips):
+            break
+    unrolls = any(loop.unrolled for loop in loops)
+    return size if unrolls or None not in trips else 3 * max([size, *numbers.values()])
 
 
 def _combinations(choices: dict[str, list[Any]]) -> list[dict[str, Any]]:
