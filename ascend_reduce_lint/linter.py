@@ -116,7 +116,7 @@ class Lint:
         plans = list(dict.fromkeys(site.outcome for site in sites if isinstance(site.outcome, Plan)))
         fix, note = None, ""
         if plans:
-            footprint = Footprint(trace, plans)
+            footprint = Footprint(trace, plans, target.fuses)
             grade = grading.grade(footprint, grading.configurations(footprint, self.launches, assumed), target)
             edits = edits_for(kernel, plans)
             ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))

@@ -10,9 +10,10 @@ import re
 from pathlib import Path
 
 import pytest
-from support import assert_same_outputs, interpret, requests_for
+from support import assert_same_outputs, interpret, launched, requests_for
 
 from ascend_reduce_lint import fix_source
+from ascend_reduce_lint.proof.compiler import Signature
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.py"))
 RULES = ["ARL001", "ARL002", "ARL003"]
@@ -36,3 +37,25 @@ def test_case(case, ascend):
     assert {compiled.status for compiled in ascend.compile(requests_for(result.text, after.launches))} == {"ok"}
     assert set(re.findall(r"#.*\S", text)) <= set(re.findall(r"#.*\S", result.text))
     assert fix_source(result.text, select=RULES).text == result.text
+
+
+@pytest.mark.parametrize(("target", "chip"), [("910B", "Ascend910B3"), ("950", "Ascend950PR_9579")])
+@pytest.mark.parametrize(
+    "update",
+    [
+        "a += tl.sum(x)",
+        "a += tl.sum(x); b += tl.sum(x * x)",
+        "a = tl.maximum(a, tl.max(x))",
+        "a = tl.maximum(a, tl.max(x)); b += tl.sum(tl.exp(x.to(tl.float32)))",
+    ],
+)
+def test_the_largest_safe_fix_fits(update, target, chip, ascend):
+    body = f"a = 0.0\nb = 0.0\nLOOP\n    {update}\ntl.store(out_ptr, a + b)"
+    results = {size: fix_source(launched(size, body), target=target) for size in range(2048, 40_000, 1024)}
+    safe = [size for size, result in results.items() if result.fixed]
+    for size in (safe[-1], max(size for size in safe if size.bit_count() == 1)):
+        signatures = (
+            Signature({"x_ptr": f"*{t}", "out_ptr": "*fp32", "n": "i32"}, {"BLOCK": size}) for t in ("fp32", "bf16")
+        )
+        requests = requests_for(results[size].text, [("kernel", signature) for signature in signatures], chip)
+        assert {compiled.status for compiled in ascend.compile(requests)} == {"ok"}, size

@@ -23,7 +23,8 @@ _NEEDS_OWN_BUFFER = frozenset({"where", "reduce", "permute", "dot", "store", "ma
 
 
 class Footprint(Buffers):
-    def __init__(self, trace: Trace, plans: Iterable[Plan] = ()) -> None:
+    def __init__(self, trace: Trace, plans: Iterable[Plan] = (), fused: bool = False) -> None:
+        self._fused = fused  # a fused update writes its lanes to a second buffer
         self._unit = "matrix" if any(value.op == "dot" for value in trace.values) else "vector"
         self._stored = stored_values(trace)
         self._packed, self._padded = padded_values(trace, self._stored)
@@ -51,7 +52,7 @@ class Footprint(Buffers):
         loop = plan.loop
         for operand, bits, spare in plan.tiles:
             shape, each = operand.shape or (), _SLOT_BYTES if operand in self._padded else bits / 8
-            yield Buffer(loop.start, loop.end, shape, each * (1 + spare), _SLOT_BYTES)
+            yield Buffer(loop.start, loop.end, shape, each * (1 + (spare or self._fused)), _SLOT_BYTES)
             yield Buffer(loop.end, loop.end, shape, each / 2, _SLOT_BYTES)
             # The tile that lanes start from is kept if other lanes share it, or an outer loop needs it again.
             *_, outermost = loop.nest()
