@@ -1,4 +1,4 @@
-"""The work on one file's bytes. It touches no file, so a worker that dies in it loses nothing."""
+"""The work on one file's bytes. It writes no file, so a worker that dies in it loses nothing."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ascend_reduce_lint.settings import Settings
 
 _LARGE_BYTES = 150_000
 _MAX_SYNTAX_CHECKED_BYTES = 2**20
-_GENERATIONS = cycle([*[0] * 199, 2])
+_GENERATIONS = cycle([*[0] * 199, 2])  # now and then, what outlived its file too
 Mode = Literal["check", "fix", "add-noqa"]
 
 

@@ -26,7 +26,6 @@ from ascend_reduce_lint.rewrite.edits import Edit, apply_edits
 from ascend_reduce_lint.rewrite.layout import edits_for
 from ascend_reduce_lint.settings import Settings
 from ascend_reduce_lint.sizing.launches import Launches
-from ascend_reduce_lint.sizing.ub import Footprint
 
 _MAX_ROUNDS = 8
 _LARGE_TEXT = 300_000
@@ -116,8 +115,7 @@ class Lint:
         plans = list(dict.fromkeys(site.outcome for site in sites if isinstance(site.outcome, Plan)))
         fix, note = None, ""
         if plans:
-            footprint = Footprint(trace, plans, target.fuses)
-            grade = grading.grade(footprint, grading.configurations(footprint, self.launches, assumed), target)
+            grade = grading.grade(trace, plans, self.launches, assumed, target)
             edits = edits_for(kernel, plans)
             ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
             fix = Fix(grade.safe, tuple(Change(self._span(start, end), text) for start, end, text in ordered))

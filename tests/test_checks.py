@@ -82,7 +82,7 @@ def test_padding_that_changes_the_result(text):
     ],
 )
 def test_padding_and_starts_that_do_no_harm(text):
-    assert codes(text) == []
+    assert codes(text) == codes(fix_source(text).text) == []
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,17 @@ def test_a_helper_that_no_kernel_here_calls_may_take_tiles():
     assert [finding.fix for finding in lint_source(text)] == [None]
 
 
+def test_a_helper_shares_the_buffer_with_its_caller():
+    helper = kernel("total = 0.0\nLOOP\n    total += tl.sum(x)\nreturn total")
+    caller = """
+@triton.jit
+def outer(x_ptr, n, B: tl.constexpr = 16384):
+    held = tl.load(x_ptr + tl.arange(0, {}))
+    tl.store(x_ptr + tl.arange(0, {}), held * kernel(x_ptr, x_ptr, n, B))
+"""
+    assert [lint_source(helper + caller.format(size, size))[0].fix.safe for size in (16, 20480)] == [True, False]
+
+
 def test_a_helper_takes_its_shapes_and_sizes_from_its_caller():
     caller = (
         "\n@triton.jit\ndef outer(x_ptr, n, B: tl.constexpr = {}):\n    tl.store(x_ptr, kernel(x_ptr, x_ptr, n, B))\n"

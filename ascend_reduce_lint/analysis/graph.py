@@ -116,7 +116,6 @@ class Loop:
         self.bounds: tuple[Value, Value, Value] | None = None
         self.unrolled = False
         self.plain = True  # a range or a while that only ends by its condition
-        self.inlined = False
         self.start = self.end = 0
 
     def holds(self, value: Value) -> bool:

@@ -163,7 +163,6 @@ class Tracer(ExpressionTracer):
         inside = list(statements_in([node]))
         assigned = {name for statement in inside for name in assigned_names(statement)}
         loop = Loop(node, self.block, dict(self.names), assigned)
-        loop.inlined = self.inlined
         loop.plain = not node.orelse and not any(type(s) in (ast.Break, ast.Continue, ast.Return) for s in inside)
         iterated = self._iterated(node.iter, loop) if isinstance(node, ast.For) else ()
         trace, statement = self.trace, self.statement

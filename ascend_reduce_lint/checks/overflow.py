@@ -29,7 +29,7 @@ def problems(trace: Trace, launches: Launches, settings: Settings) -> Iterator[P
     if least > target.ub_bytes:
         estimate = Footprint(trace)
         unknown = {name: 1 for name in estimate.names if name not in numbers}
-        smaller = grading.shrunk(numbers, lambda trial: estimate.fits(unknown | trial, target))
+        smaller = grading.shrunk(numbers, lambda trial: estimate.fits(unknown | trial, target.ub_bytes))
         at = f"At {grading.spelled(numbers)} the" if numbers else "The"
         message = (
             f"{at} tiles need at least {least / 1024:.0f} KiB, and {target.name}'s UB has {target.ub_bytes // 1024}"

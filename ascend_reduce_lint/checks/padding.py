@@ -28,20 +28,22 @@ def problems(reductions: list[Value], source: Source) -> Iterator[Problem]:
             range(-len(shape), 0) if reduction.detail.axis is None else [] if chosen is None else [chosen - len(shape)]
         )
         lanes = lanes_reduced_by(reduction)
-        floor = fill_of(lanes.start) if lanes else _floor_after(reduction, operator)
+        floors = [
+            fill for fill in (lanes and fill_of(lanes.start), _floor_after(reduction, operator)) if fill is not None
+        ]
         for data in [step.value for step in lanes.steps] if lanes else reduction.args[:1]:
             paddings = (
                 (MaskedLane(mask).of(data, axis), load) for mask, load in masks_behind(data).items() for axis in axes
             )
-            if found := next((pair for pair in paddings if _harms(pair[0], operator, data, floor)), None):
+            if found := next((pair for pair in paddings if _harms(pair[0], operator, data, floors)), None):
                 yield _problem(reduction, data, *found, source)
                 break
 
 
-def _harms(padding: Padding, operator: Operator, data: Value, floor: float | None) -> bool:
+def _harms(padding: Padding, operator: Operator, data: Value, floors: list[float]) -> bool:
     if isinstance(padding, Lane):
         return padding is Lane.LEAK
-    covered = operator.better and floor is not None and (floor >= padding if operator is MAX else floor <= padding)
+    covered = operator.better and any(floor >= padding if operator is MAX else floor <= padding for floor in floors)
     return spoils(padding, operator, data) and not covered
 
 

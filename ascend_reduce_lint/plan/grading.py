@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from ascend_reduce_lint.analysis.graph import Trace
+from ascend_reduce_lint.plan.model import Plan
 from ascend_reduce_lint.sizing.bounds import OPEN, UNKNOWN, Bound, as_bound, exactly
 from ascend_reduce_lint.sizing.buffers import Buffers
 from ascend_reduce_lint.sizing.launches import Launches, Sizes
 from ascend_reduce_lint.sizing.targets import Target
+from ascend_reduce_lint.sizing.ub import Footprint
 
 Numbers = dict[str, int]
 _LARGEST = 2**20
@@ -70,9 +73,24 @@ def _grown(fixed: Numbers, free: list[str], fits: Callable[[Numbers], bool]) -> 
     return trial
 
 
-def grade(footprint: Buffers, settings: list[Sizes], target: Target) -> Grade:
+def _held_by_callers(trace: Trace, launches: Launches, assumed: Mapping[str, int]) -> float:
+    """The bytes that the kernels which call a helper take beyond the helper's own."""
+
+    def largest(of: Trace) -> float:
+        footprint = Footprint(of)
+        return max(footprint.peak(bounded(sizes)) or 0 for sizes in configurations(footprint, launches, assumed))
+
+    callers = {caller for caller, _ in launches.program.call_sites(trace.function)}
+    return max(max(map(largest, callers)) - largest(trace), 0) if callers else 0
+
+
+def grade(trace: Trace, plans: list[Plan], launches: Launches, assumed: Mapping[str, int], target: Target) -> Grade:
+    footprint = Footprint(trace, plans, target.fuses)
+    settings = configurations(footprint, launches, assumed)
+    held = _held_by_callers(trace, launches, assumed)
+
     def fits(numbers: Numbers) -> bool:
-        return footprint.fits(numbers, target)
+        return footprint.fits(numbers, target.ub_bytes - held)
 
     buffer = f"{target.name}'s UB"
     note = ""
@@ -82,7 +100,7 @@ def grade(footprint: Buffers, settings: list[Sizes], target: Target) -> Grade:
         peak = footprint.peak(fixed | dict.fromkeys(free, 1))
         if peak is None:
             return Grade(False, f"the tile sizes cannot be worked out, so the fix may not fit {buffer}; run `verify`")
-        if peak > target.ub_bytes:
+        if (peak := peak + held) > target.ub_bytes:
             smaller = shrunk(fixed | dict.fromkeys(free, 1), fits)
             advice = f"; {spelled(smaller)} would fit" if smaller else "; use smaller tiles"
             at = f"at {spelled(fixed)} " if fixed else ""

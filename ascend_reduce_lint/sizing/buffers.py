@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.graph import Shape, Trace, Value
 from ascend_reduce_lint.analysis.symbolic import evaluate, form_of, leaves, name_of
-from ascend_reduce_lint.sizing.targets import Target
 
 
 class Buffer(NamedTuple):
@@ -47,6 +46,6 @@ class Buffers:
             self._peaks[key] = max(accumulate(changes[time] for time in sorted(changes)), default=0)
         return self._peaks[key]
 
-    def fits(self, sizes: Mapping[str, float], target: Target) -> bool:
+    def fits(self, sizes: Mapping[str, float], room: float) -> bool:
         peak = self.peak(sizes)
-        return peak is not None and peak <= target.ub_bytes
+        return peak is not None and peak <= room

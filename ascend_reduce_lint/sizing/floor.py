@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ascend_reduce_lint.analysis import dtypes, shapes
 from ascend_reduce_lint.analysis.graph import Trace, Value, origin
 from ascend_reduce_lint.sizing.buffers import Buffer, Buffers
+from ascend_reduce_lint.sizing.placement import NO_DATA
 from ascend_reduce_lint.sizing.targets import Target
 
 
@@ -34,13 +35,13 @@ def _certain_buffers(trace: Trace, target: Target) -> Iterator[Buffer]:
                 yield Buffer(loop.start, loop.end - 1, shape, width)
         elif value.op == "load":
             yield Buffer(value.time, value.time, shape, width)
-        elif value.op == "reduce" and not loop_carries(tile) and not target.fuses:
+        elif value.op == "reduce" and not _loop_carries(tile) and not target.fuses:
             widens = value.detail.operator and value.detail.operator.better and not value.detail.indexed
             plain = value.node and getattr(value.node.func, "attr", "") in ("max", "min")
             yield Buffer(value.time, value.time, shape, max(width, 4 if widens and plain else 1))
 
 
-def loop_carries(tile: Value) -> bool:
+def _loop_carries(tile: Value) -> bool:
     """Its buffer may be one that is counted already."""
     return tile.op == "carried" or any(user.op == "carried" for bind in tile.users for user in bind.users)
 
@@ -54,7 +55,7 @@ def _reaching_memory(trace: Trace) -> set[Value]:
     used = set(pending)
     while pending:
         value = pending.pop()
-        if value.op in ("dtype", "shape_of", "zeros_like") or (value.op in ("phi", "choice") and value.args[2].static):
+        if value.op in NO_DATA or (value.op in ("phi", "choice") and value.args[2].static):
             continue
         for arg in [value.detail] if value.op == "call" and value.detail else value.args:
             if arg not in used:
@@ -68,7 +69,7 @@ def _computed_from_loads(trace: Trace) -> set[Value]:
     found = set(pending)
     while pending:
         for user in pending.pop().users:
-            if user not in found and user.op not in ("dtype", "shape_of", "zeros_like"):
+            if user not in found and user.op not in NO_DATA:
                 found.add(user)
                 pending.append(user)
     return found
