@@ -31,15 +31,9 @@ def verify(cli, tmp_path):
 
 
 def test_a_proved_fix_is_applied_without_importing_the_file(verify):
-    text = "import torch_npu\nraise SystemExit\n" + launched(8192).replace("tl.sum(x)", "tl.sum(x * x * x + x * x * n)")
-    status, (verdict,), changed = verify(text, "--fix", "--dtype", "bf16")
-    assert (status, verdict["applicability"], verdict["verdict"], verdict["basis"], changed) == (
-        0,
-        "unsafe",
-        "proved",
-        "compiled",
-        True,
-    )
+    status, (verdict,), changed = verify("import torch_npu\nraise SystemExit\n" + launched(22528), "--fix")
+    assert (verdict["applicability"], verdict["verdict"], verdict["basis"]) == ("unsafe", "proved", "compiled")
+    assert (status, changed) == (0, True)
     compiler = verdict["trials"][0]["compiler"]
     assert [compiler[side]["per_iteration"]["reductions"] for side in ("before", "after")] == [1, 0]
 
@@ -47,6 +41,12 @@ def test_a_proved_fix_is_applied_without_importing_the_file(verify):
 def test_an_overflow_is_rejected_with_the_size_that_fits(verify):
     status, (verdict,), changed = verify(launched(25600), "--fix")
     assert (status, verdict["verdict"], verdict["largest_fit"], changed) == (1, "rejected", {"BLOCK": 16384}, False)
+
+
+def test_each_dtype_is_compiled(verify):
+    _, (verdict,), _ = verify(launched(22528), "--dtype", "fp32,bfloat16")
+    outcomes = [(trial["label"], trial["compiler"]["after"]["status"]) for trial in verdict["trials"]]
+    assert outcomes == [("BLOCK=22528, fp32", "ok"), ("BLOCK=22528, bf16", "overflow")]
 
 
 def test_lost_double_buffering_is_rejected(verify):
