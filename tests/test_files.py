@@ -3,6 +3,10 @@
 import errno
 import os
 import re
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
 from support import FIXED_SUM, SUM, kernel
@@ -113,6 +117,24 @@ def test_generated_kernels_are_within_the_limits():
     long_expression = SUM.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 900)})")
     long_chain = SUM.replace("        total +=", "        x = x * 0.5\n" * 5000 + "        total +=")
     assert fix_source(long_expression).fixed and fix_source(long_chain).fixed
+
+
+def test_repeated_ctrl_c_ends_a_parallel_fix_and_leaves_whole_files(tmp_path):
+    files = [tmp_path / f"k{number:04}.py" for number in range(3000)]
+    for file in files:
+        file.write_text(SUM)
+    command = [sys.executable, "-m", "ascend_reduce_lint", "--fix", "--no-cache"]
+    process = subprocess.Popen(command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    try:
+        while files[0].read_text() == SUM and process.poll() is None:
+            time.sleep(0.01)
+        for _ in range(3):
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.002)
+        assert process.wait(timeout=60) == 130
+    finally:
+        process.kill()
+    assert {file.read_text() for file in files} == {SUM, FIXED_SUM}
 
 
 def test_a_dead_worker_costs_one_file(monkeypatch):

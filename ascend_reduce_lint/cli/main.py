@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -14,6 +15,12 @@ from ascend_reduce_lint.report.terminal import write_error
 
 _COMMANDS = ("check", "rule", "verify", "bench")
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
+
+
+def _interrupt_once(*_: object) -> None:
+    """A second Ctrl-C would cut the clean-up short, and leave the workers waiting for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    raise KeyboardInterrupt
 
 
 class _Commands(click.Group):
@@ -31,6 +38,7 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
+        signal.signal(signal.SIGINT, _interrupt_once)
         try:
             return super().invoke(ctx)
         except (SettingsError, MissingRequirement) as error:
