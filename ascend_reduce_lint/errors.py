@@ -13,6 +13,15 @@ class MissingRequirement(Exception):
     """A command needs a package or a device that is not there."""
 
 
+def brief(error: BaseException) -> str:
+    """The last line of another library's message, which is where Triton gives the cause."""
+    return (str(error).strip() or type(error).__name__).splitlines()[-1][:200]
+
+
+def install_command(extra: str) -> str:
+    return f'pip install ".[{extra}]" in the ascend-reduce-lint checkout'
+
+
 def suggestion(wrong: str, choices: list[str]) -> str:
     """The end of a message about a misspelt name."""
     from difflib import get_close_matches

@@ -26,6 +26,9 @@ class Fix(NamedTuple):
     safe: bool
     changes: tuple[Change, ...]
 
+    def applies(self, unsafe_fixes: bool) -> bool:
+        return self.safe or unsafe_fixes
+
     @property
     def applicability(self) -> str:
         return "safe" if self.safe else "unsafe"

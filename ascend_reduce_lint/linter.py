@@ -161,7 +161,7 @@ def fix_all(text: str, lint: Callable[[str], Lint]) -> Fixed:
     current = lint(text)
     found, fixed = current.findings, []
     for _ in range(_MAX_ROUNDS):
-        chosen = [fix for fix in current.fixes if fix.public.safe or current.settings.unsafe_fixes]
+        chosen = [fix for fix in current.fixes if fix.public.applies(current.settings.unsafe_fixes)]
         if not chosen:
             break
         applied = {id(fix.public) for fix in chosen}

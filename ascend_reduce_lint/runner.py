@@ -80,7 +80,7 @@ class Runner:
         if findings is None or (findings and self.mode == "add-noqa"):
             return None
         # A fix is always made afresh: nothing that is written comes from the cache.
-        if self.mode == "fix" and any(f.fix and (f.fix.safe or job.settings.unsafe_fixes) for f in findings):
+        if self.mode == "fix" and any(f.fix and f.fix.applies(job.settings.unsafe_fixes) for f in findings):
             return None
         return FileReport(job.path, job.data, findings)
 

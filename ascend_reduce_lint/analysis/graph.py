@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Shape = tuple["Value", ...]
 
 MERGES = frozenset({"phi", "carried", "result"})
+TRANSFERS = frozenset({"load", "store", "atomic"})
 NAMED = MERGES | {"bind", "param"}
 
 

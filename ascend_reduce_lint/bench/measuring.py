@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ascend_reduce_lint.bench import inputs
 from ascend_reduce_lint.bench.suite import Reference, Version
+from ascend_reduce_lint.errors import brief
 from ascend_reduce_lint.proof.arguments import bound_arguments, signature_of
 from ascend_reduce_lint.proof.comparing import error_of
 from ascend_reduce_lint.proof.compiler import Request
@@ -60,7 +61,7 @@ def checks(kernel: Reference, device: str) -> Iterator[Check]:
         try:
             before, after = (_run(v, x, expected, device, inputs.CHECK_BLOCK) for v in (kernel.before, kernel.after))
         except Exception as error:
-            yield Check(name, dtype, float("nan"), float("nan"), str(error).strip().splitlines()[-1][:200])
+            yield Check(name, dtype, float("nan"), float("nan"), brief(error))
             continue
         if name == "NaN" and kernel.nan_depends_on_block:
             expected = before

@@ -17,11 +17,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+from ascend_reduce_lint.errors import install_command
 from ascend_reduce_lint.proof.bundle import Bundle
 from ascend_reduce_lint.proof.instructions import Compiled, LoopCost
 
 TIMEOUT_SECONDS = 120
-INSTALL = 'pip install ".[cpu]" in the ascend-reduce-lint checkout'
+INSTALL = install_command("cpu")
 _MAX_WORKERS = 8
 
 

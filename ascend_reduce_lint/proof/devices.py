@@ -13,7 +13,7 @@ from importlib import import_module, metadata
 from typing import Any, NamedTuple
 
 from ascend_reduce_lint import __version__
-from ascend_reduce_lint.errors import MissingRequirement
+from ascend_reduce_lint.errors import MissingRequirement, install_command
 
 _ROUNDS = {"cuda": 7, "npu": 3}  # each NPU round starts the profiler
 
@@ -34,7 +34,7 @@ def require(module: str, extra: str, package: str = "") -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        advice = f'pip install ".[{extra}]" in the ascend-reduce-lint checkout'
+        advice = install_command(extra)
         cause = "is not installed" if error.name == module.partition(".")[0] else f"cannot be imported ({error})"
         raise MissingRequirement(f"{package or module} {cause}; run {advice}") from None
 

@@ -16,7 +16,7 @@ _MAX_EXCERPT_WIDTH = 400
 
 
 def applies(finding: Finding, unsafe_fixes: bool) -> bool:
-    return bool(finding.fix and (finding.fix.safe or unsafe_fixes))
+    return bool(finding.fix and finding.fix.applies(unsafe_fixes))
 
 
 def _headline(path: str, finding: Finding, unsafe_fixes: bool) -> Line:

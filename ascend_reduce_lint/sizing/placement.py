@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from ascend_reduce_lint.analysis import shapes
-from ascend_reduce_lint.analysis.graph import Trace, Value, origin
+from ascend_reduce_lint.analysis.graph import TRANSFERS, Trace, Value, origin
 from ascend_reduce_lint.analysis.symbolic import number
 
 NO_DATA = frozenset({"dtype", "shape_of", "zeros_like"})
-_TRANSFERS = frozenset({"load", "store", "atomic"})
 _VIEWS = frozenset({"bind", "expand", "reshape", "result", "multiple_of", "max_contiguous"})
 _MAX_DEPTH = 40
 
@@ -34,7 +33,7 @@ def stored_values(trace: Trace) -> set[Value]:
         value = pending.pop()
         if value not in stored and value.shape != () and value.op not in NO_DATA:
             stored.add(value)
-            pending += () if value.op in _TRANSFERS else value.args
+            pending += () if value.op in TRANSFERS else value.args
     return stored - _matrix_operands(trace)
 
 
@@ -66,7 +65,7 @@ def padded_values(trace: Trace, stored: set[Value]) -> tuple[set[Value], set[Val
     packed, pending = set(), []
     steps: dict[tuple[Value, int], str] = {}
     for value in trace.values:
-        if value.op in _TRANSFERS and (rank := len(value.args[0].shape or ())):
+        if value.op in TRANSFERS and (rank := len(value.args[0].shape or ())):
             kinds = {_step(value.args[0], axis, steps, 0) for axis in range(-rank, 0)}
             last = _step(value.args[0], -1, steps, 0)
             if "unit" not in kinds and last == "strided":

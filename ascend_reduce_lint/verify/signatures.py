@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ascend_reduce_lint.analysis import dtypes
-from ascend_reduce_lint.analysis.graph import Trace, Value, origin
+from ascend_reduce_lint.analysis.graph import TRANSFERS, Trace, Value, origin
 from ascend_reduce_lint.analysis.language import COMPARISONS
 
-_ACCESSES = ("load", "store", "atomic")
 _INTEGER_OPS = frozenset({"//", "<<", ">>", "&", "|", "^", "~", "cdiv", "index", "random", "make_block_ptr", "advance"})
 _KEEPS_KIND = frozenset(
     {"+", "-", "*", "%", "neg", "bind", "expand", "minimum", "maximum", "reduce", "cumsum", "result", "carried"}
@@ -20,9 +19,9 @@ class NotInferred(Exception):
     """The message names the parameter, and how to state it."""
 
 
-def _bases(address: Value, seen: set[Value]) -> list[Value]:
+def _bases(address: Value) -> list[Value]:
     """The parameters that an address starts from. Of two that are added, the left is taken for the pointer."""
-    pending, found = [address], []
+    pending, found, seen = [address], [], set()
     while pending:
         value = origin(pending.pop())
         if value in seen or value.static:
@@ -44,7 +43,7 @@ def _integers(trace: Trace) -> set[Value]:
     """The values that must be integers or pointers: those that addresses, ranges and bit operations are made of."""
     pending: list[Value] = []
     for value in trace.values:
-        if value.op in _ACCESSES:
+        if value.op in TRANSFERS:
             pending.append(value.args[0])
         elif value.op in _INTEGER_OPS:
             pending += value.args
@@ -80,11 +79,11 @@ def infer_types(trace: Trace, dtype: str, stated: Mapping[str, object]) -> dict[
     integers = _integers(trace)
     pointers: dict[Value, str] = {}
     ranks = ("fp32", dtype, "i32")  # a later one overrules an earlier
-    for access in (value for value in trace.values if value.op in _ACCESSES):
+    for access in (value for value in trace.values if value.op in TRANSFERS):
         kind = (
             "i32" if access in integers else dtype if access.op != "atomic" and access.args[0].shape != () else "fp32"
         )
-        for base in _bases(access.args[0], set()):
+        for base in _bases(access.args[0]):
             pointers[base] = max(kind, pointers.get(base, kind), key=ranks.index)
     types = {}
     for name, param in trace.params.items():

@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
+from ascend_reduce_lint.errors import brief
 from ascend_reduce_lint.proof.arguments import bound_arguments, signature_of
 from ascend_reduce_lint.proof.comparing import error_of, tolerance_of
 from ascend_reduce_lint.proof.devices import TimingFailed, time_interleaved
@@ -19,10 +20,6 @@ from ascend_reduce_lint.proof.loading import jit_from
 _MAX_SHAPES_PER_SIGNATURE = 8
 # How far past the original's own sensitivity to rounding a difference may go.
 _SENSITIVITY_MARGIN = 4
-
-
-def _brief(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[-1][:200]
 
 
 class Witness:
@@ -60,7 +57,7 @@ class Witness:
         try:
             run = self._compare(arguments, options)
         except Exception as error:  # nothing of ours may break the user's program
-            run = {"device": "", "obstacle": f"it could not be run on copies: {_brief(error)}"}
+            run = {"device": "", "obstacle": f"it could not be run on copies: {brief(error)}"}
         if run:
             record = {name: self.entry[name] for name in ("subject", "user")}
             with open(os.path.join(self.folder, f"{os.getpid()}.jsonl"), "a", encoding="utf-8") as file:
@@ -86,7 +83,7 @@ class Witness:
         try:
             launched(rewritten, after)
         except Exception as failure:
-            return {"device": device, "error": math.inf, "difference": f"it fails with {_brief(failure)}"}
+            return {"device": device, "error": math.inf, "difference": f"it fails with {brief(failure)}"}
         worst, integers_written, nudged = 0.0, False, None
         for name, initial in start.buffers.items():
             old, new = before.buffers[name], after.buffers[name]
