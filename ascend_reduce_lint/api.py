@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from ascend_reduce_lint.files.reading import refuse_if_large
-from ascend_reduce_lint.findings import Finding
-from ascend_reduce_lint.linter import Fixed, Lint, fix_all
-from ascend_reduce_lint.settings import DEFAULT_CODES, Settings, checked_sizes, selected
-from ascend_reduce_lint.sizing.targets import DEFAULT, target_named
+from ascend_reduce_lint.engine.findings import Finding
+from ascend_reduce_lint.engine.linter import Fixed, Lint, fix_all
+from ascend_reduce_lint.engine.settings import DEFAULT_CODES, Settings, checked_sizes, selected
+from ascend_reduce_lint.source.reading import refuse_if_large
+from ascend_reduce_lint.ub.targets import DEFAULT, target_named
 
 __all__ = ["Finding", "Fixed", "fix_source", "lint_source"]
 _BOM = "\ufeff"

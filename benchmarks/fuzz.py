@@ -15,7 +15,7 @@ from collections import Counter
 from pathlib import Path
 
 from ascend_reduce_lint import fix_source
-from ascend_reduce_lint.files.reading import may_hold_kernel
+from ascend_reduce_lint.source.reading import may_hold_kernel
 
 SLOW_SECONDS = 5
 TOKEN = re.compile(r"\w+|[-+*/<>=&|^%!]+")

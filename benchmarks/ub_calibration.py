@@ -14,8 +14,8 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_reduce_lint.sizing.floor import Floor
-from ascend_reduce_lint.sizing.ub import MARGINS, Footprint
+from ascend_reduce_lint.ub.floor import Floor
+from ascend_reduce_lint.ub.footprint import MARGINS, Footprint
 from benchmarks.ub_samples import SETTINGS, subjects
 
 UB = SETTINGS.target.ub_bytes

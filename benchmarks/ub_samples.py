@@ -14,13 +14,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ascend_reduce_lint.analysis.symbolic import evaluate
-from ascend_reduce_lint.catalog import RULES
-from ascend_reduce_lint.files.reading import may_hold_kernel
-from ascend_reduce_lint.linter import Lint
-from ascend_reduce_lint.proof.compiler import Compiler, Request
-from ascend_reduce_lint.settings import Settings
-from ascend_reduce_lint.sizing.ub import Footprint
+from ascend_reduce_lint.engine.linter import Lint
+from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.ir.symbolic import evaluate
+from ascend_reduce_lint.lints.catalog import RULES
+from ascend_reduce_lint.source.reading import may_hold_kernel
+from ascend_reduce_lint.toolchain.compiler import Compiler, Request
+from ascend_reduce_lint.ub.footprint import Footprint
 from ascend_reduce_lint.verify.configurations import Stated, settings_of
 from ascend_reduce_lint.verify.signatures import NotInferred
 from ascend_reduce_lint.verify.subjects import Subject

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ascend_reduce_lint.proof import compiler
+from ascend_reduce_lint.toolchain import compiler
 
 # Triton fixes its mode at import. The compiler, `bench` and `verify` have processes of their own.
 os.environ["TRITON_INTERPRET"] = "1"

@@ -7,7 +7,7 @@ from triton._C.libtriton import ir
 from triton.backends.ascend.compiler import NPUOptions
 from triton.compiler.compiler import ASTSource
 
-from ascend_reduce_lint.proof.lowering import assemble
+from ascend_reduce_lint.toolchain.lowering import assemble
 
 
 def complaint(bundle, signature, _chip):

@@ -4,10 +4,10 @@ import textwrap
 import warnings
 from typing import NamedTuple
 
-from ascend_reduce_lint.linter import Lint
-from ascend_reduce_lint.proof.bundle import bundle_of
-from ascend_reduce_lint.proof.compiler import Request
-from ascend_reduce_lint.settings import Settings
+from ascend_reduce_lint.engine.linter import Lint
+from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.toolchain.bundle import bundle_of
+from ascend_reduce_lint.toolchain.compiler import Request
 
 IMPORTS = "import torch\nimport triton\nimport triton.language as tl\n"
 LOOP = """\
@@ -52,8 +52,8 @@ def interpret(text):
     import torch
     from triton.runtime import interpreter
 
-    from ascend_reduce_lint.proof.arguments import bound_arguments, signature_of
-    from ascend_reduce_lint.proof.loading import execute
+    from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
+    from ascend_reduce_lint.toolchain.loading import execute
 
     reductions, launches = [], []
     reduce, launch = interpreter.ReduceOps.apply, interpreter.InterpretedFunction.run

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from ascend_reduce_lint.bench import inputs, measuring, results, suite
-from ascend_reduce_lint.catalog import RULES
 from ascend_reduce_lint.errors import MissingRequirement
-from ascend_reduce_lint.proof import devices
-from ascend_reduce_lint.proof.instructions import costs_of
+from ascend_reduce_lint.lints.catalog import RULES
+from ascend_reduce_lint.toolchain import devices
+from ascend_reduce_lint.toolchain.instructions import costs_of
 
 
 def test_the_suite_is_equal_and_covers_every_rule_with_a_fix(cli, tmp_path):
@@ -77,7 +77,7 @@ def test_bench_exits_1_on_a_fault(monkeypatch):
     from ascend_reduce_lint.cli.bench import bench
 
     monkeypatch.setattr(
-        "ascend_reduce_lint.plan.widths.starting_lanes", lambda _, shape, *rest: f"tl.full({shape}, 1.0, tl.float32)"
+        "ascend_reduce_lint.fixes.widths.starting_lanes", lambda _, shape, *rest: f"tl.full({shape}, 1.0, tl.float32)"
     )
     outcome = CliRunner().invoke(bench, ["mean", "--device", "cpu"])
     assert outcome.exit_code == 1 and "mean: ragged tail" in outcome.output

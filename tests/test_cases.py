@@ -13,7 +13,7 @@ import pytest
 from support import assert_same_outputs, interpret, launched, requests_for
 
 from ascend_reduce_lint import fix_source
-from ascend_reduce_lint.proof.compiler import Signature
+from ascend_reduce_lint.toolchain.compiler import Signature
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.py"))
 RULES = ["ARL001", "ARL002", "ARL003"]

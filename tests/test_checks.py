@@ -4,7 +4,7 @@ import pytest
 from support import kernel, launched, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
-from ascend_reduce_lint.proof.compiler import Signature
+from ascend_reduce_lint.toolchain.compiler import Signature
 
 LOW = '-float("inf")'
 

@@ -11,9 +11,10 @@ import time
 import pytest
 from support import FIXED_SUM, SUM, kernel
 
-from ascend_reduce_lint import SourceError, fix_source, jobs, pool
-from ascend_reduce_lint.files import writing
-from ascend_reduce_lint.settings import Settings
+from ascend_reduce_lint import SourceError, fix_source
+from ascend_reduce_lint.engine import jobs, pool
+from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.source import writing
 
 AWKWARD = "try :\n    pass\nexcept OSError :\n    x = ( 1 ,\\\n 2 )\n\x0c\n"
 SAVED = {
@@ -89,7 +90,7 @@ def test_a_file_edited_meanwhile_is_not_overwritten(tmp_path):
 
 
 def test_a_rewrite_that_does_not_parse_is_never_written(monkeypatch):
-    monkeypatch.setattr("ascend_reduce_lint.plan.forms.lanes_name", lambda *_: "not a name")
+    monkeypatch.setattr("ascend_reduce_lint.fixes.forms.lanes_name", lambda *_: "not a name")
     outcome = jobs.work(jobs.Job("/k.py", SUM.encode(), Settings(), "fix"))
     assert outcome.new is None and "left unchanged" in outcome.error
 

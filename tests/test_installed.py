@@ -50,7 +50,8 @@ def test_the_wheel_works_outside_the_checkout(repository, tmp_path):
     def python(*arguments):
         return run(sys.executable, *arguments, cwd=work, PYTHONPATH=str(site)).stdout
 
-    assert python("-c", "from ascend_reduce_lint.catalog import *; print(data_folder('rules'))").startswith(str(site))
+    pages = "from ascend_reduce_lint.lints.catalog import *; print(data_folder('rules'))"
+    assert python("-c", pages).startswith(str(site))
     python("-m", "ascend_reduce_lint", "--fix")
     assert (work / "k.py").read_text() == FIXED_SUM
     assert python("-m", "ascend_reduce_lint", "rule", "ARL001") == (ROOT / "rules/ARL001.md").read_text(

@@ -4,7 +4,7 @@ import pytest
 from support import FIXED_SUM, SUM, assert_same_outputs, interpret, kernel, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
-from ascend_reduce_lint.plan.model import Refusal
+from ascend_reduce_lint.fixes.model import Refusal
 
 RULES = ["ARL00"]
 RUN = """

@@ -6,7 +6,7 @@ import pytest
 from support import IMPORTS, assert_same_outputs, interpret, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
-from ascend_reduce_lint.catalog import RULES, page_of
+from ascend_reduce_lint.lints.catalog import RULES, page_of
 
 RUN = """
 

@@ -7,9 +7,9 @@ import sys
 import pytest
 from support import SUM, SUM_BODY, kernel, launched
 
-from ascend_reduce_lint.config import Configuration
-from ascend_reduce_lint.proof.compiler import Compiler, Request, Signature
-from ascend_reduce_lint.proof.devices import Timing
+from ascend_reduce_lint.engine.config import Configuration
+from ascend_reduce_lint.toolchain.compiler import Compiler, Request, Signature
+from ascend_reduce_lint.toolchain.devices import Timing
 from ascend_reduce_lint.verify import files, from_launches, verdicts
 
 pytestmark = pytest.mark.usefixtures("ascend")

@@ -1,1 +1,1 @@
-"""What a kernel computes: its values, with their shapes, dtypes and uses."""
+"""What the values of a kernel mean: accumulators, strips, padding and signs."""

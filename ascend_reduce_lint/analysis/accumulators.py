@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
-from ascend_reduce_lint.analysis import shapes
-from ascend_reduce_lint.analysis.graph import Loop, Value, origin, readers
-from ascend_reduce_lint.analysis.operators import BY_COMBINE, MAX, MIN, PRODUCT, SUM, Operator
+from ascend_reduce_lint.ir import shapes
+from ascend_reduce_lint.ir.operators import BY_COMBINE, MAX, MIN, PRODUCT, SUM, Operator
+from ascend_reduce_lint.ir.values import Loop, Value, origin, readers
 
 MIRRORED = {">": "<", "<": ">", ">=": "<=", "<=": ">="}
 _PASSES_ON = frozenset({*BY_COMBINE, *MIRRORED, "-", "fma", "where", "choice", "cast", "expand", "reduce", "bind"})

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from enum import Enum
 
-from ascend_reduce_lint.analysis import dtypes, shapes
-from ascend_reduce_lint.analysis.graph import Value, origin
-from ascend_reduce_lint.analysis.language import COMPARISONS, fill_of
-from ascend_reduce_lint.analysis.symbolic import PYTHON, Form, compute, form_of
+from ascend_reduce_lint.ir import dtypes, shapes
+from ascend_reduce_lint.ir.functions import COMPARISONS, fill_of
+from ascend_reduce_lint.ir.symbolic import PYTHON, Form, compute, form_of
+from ascend_reduce_lint.ir.values import Value, origin
 
 
 class Lane(Enum):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.accumulators import MIRRORED
-from ascend_reduce_lint.analysis.graph import Loop, Value, origin, readers
-from ascend_reduce_lint.analysis.operators import Operator
-from ascend_reduce_lint.analysis.symbolic import same
+from ascend_reduce_lint.ir.operators import Operator
+from ascend_reduce_lint.ir.symbolic import same
+from ascend_reduce_lint.ir.values import Loop, Value, origin, readers
 
 
 class Search(NamedTuple):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ascend_reduce_lint.analysis.graph import Value, origin
-from ascend_reduce_lint.analysis.language import fill_of
-from ascend_reduce_lint.analysis.operators import AND, MAX, Operator
-from ascend_reduce_lint.analysis.symbolic import same
+from ascend_reduce_lint.ir.functions import fill_of
+from ascend_reduce_lint.ir.operators import AND, MAX, Operator
+from ascend_reduce_lint.ir.symbolic import same
+from ascend_reduce_lint.ir.values import Value, origin
 
 _NEVER_NEGATIVE = frozenset({"abs", "exp", "exp2", "sqrt", "sqrt_rn", "rsqrt", "sigmoid", "softmax", "arange", "relu"})
 _KEEP_SIGN = frozenset({"cast", "expand", "reshape", "broadcast_to", "permute", "reduce", "cumsum", "pow"})

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ascend_reduce_lint.analysis import dtypes, shapes
 from ascend_reduce_lint.analysis.accumulators import Step
-from ascend_reduce_lint.analysis.graph import Loop, Value, origin, readers
-from ascend_reduce_lint.analysis.operators import SUM, Operator
-from ascend_reduce_lint.analysis.symbolic import number
+from ascend_reduce_lint.ir import dtypes, shapes
+from ascend_reduce_lint.ir.operators import SUM, Operator
+from ascend_reduce_lint.ir.symbolic import number
+from ascend_reduce_lint.ir.values import Loop, Value, origin, readers
 
 _MAX_CHAIN = 400
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from ascend_reduce_lint.bench import inputs
 from ascend_reduce_lint.bench.suite import Reference, Version
 from ascend_reduce_lint.errors import brief
-from ascend_reduce_lint.proof.arguments import bound_arguments, signature_of
-from ascend_reduce_lint.proof.comparing import error_of
-from ascend_reduce_lint.proof.compiler import Request
-from ascend_reduce_lint.proof.devices import Timing, time_interleaved
+from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
+from ascend_reduce_lint.toolchain.comparing import error_of
+from ascend_reduce_lint.toolchain.compiler import Request
+from ascend_reduce_lint.toolchain.devices import Timing, time_interleaved
 
 TOLERANCE = 1e-4  # every kernel computes and writes fp32, whatever it reads
 

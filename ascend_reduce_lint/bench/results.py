@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from ascend_reduce_lint.bench import inputs, measuring
 from ascend_reduce_lint.bench.measuring import Cell, Check
 from ascend_reduce_lint.bench.suite import Reference
-from ascend_reduce_lint.proof.compiler import Compiler
-from ascend_reduce_lint.proof.devices import TimingFailed, is_slower
-from ascend_reduce_lint.proof.instructions import Compiled, compiled_json
+from ascend_reduce_lint.toolchain.compiler import Compiler
+from ascend_reduce_lint.toolchain.devices import TimingFailed, is_slower
+from ascend_reduce_lint.toolchain.instructions import Compiled, compiled_json
 
 COMPILE_BLOCK = inputs.BLOCKS[-1]
 

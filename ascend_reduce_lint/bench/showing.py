@@ -9,11 +9,11 @@ from rich.text import Text
 from ascend_reduce_lint.bench import inputs
 from ascend_reduce_lint.bench.measuring import TOLERANCE, Cell
 from ascend_reduce_lint.bench.results import COMPILE_BLOCK, Result
-from ascend_reduce_lint.proof.compiler import INSTALL
-from ascend_reduce_lint.proof.devices import is_slower
-from ascend_reduce_lint.proof.instructions import costs_of
-from ascend_reduce_lint.report import tables
 from ascend_reduce_lint.report.terminal import printable
+from ascend_reduce_lint.toolchain import tables
+from ascend_reduce_lint.toolchain.compiler import INSTALL
+from ascend_reduce_lint.toolchain.devices import is_slower
+from ascend_reduce_lint.toolchain.instructions import costs_of
 
 
 def _shape(programs: int, length: int) -> str:

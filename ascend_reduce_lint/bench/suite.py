@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ascend_reduce_lint.analysis.program import Program
 from ascend_reduce_lint.api import fix_source
-from ascend_reduce_lint.catalog import data_folder
 from ascend_reduce_lint.errors import SettingsError, suggestion
-from ascend_reduce_lint.kernels.module import Module
-from ascend_reduce_lint.kernels.resolver import Resolver
-from ascend_reduce_lint.proof.bundle import bundle_of
-from ascend_reduce_lint.proof.loading import execute
+from ascend_reduce_lint.ir.program import Program
+from ascend_reduce_lint.lints.catalog import data_folder
+from ascend_reduce_lint.source.module import Module
+from ascend_reduce_lint.source.resolver import Resolver
+from ascend_reduce_lint.toolchain.bundle import bundle_of
+from ascend_reduce_lint.toolchain.loading import execute
 
 
 def suite_files(names: Sequence[str] = ()) -> list[Path]:

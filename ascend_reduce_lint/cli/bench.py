@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import click
 
 from ascend_reduce_lint.errors import SettingsError
-from ascend_reduce_lint.sizing.targets import DEFAULT, target_named
+from ascend_reduce_lint.ub.targets import DEFAULT, target_named
 
 _OUTPUT = click.Path(dir_okay=False, writable=True)
 
@@ -27,7 +27,7 @@ def bench(names: tuple[str, ...], device: str, target: str, json_path: str | Non
     On the cpu device kernels run in Triton's interpreter and are never timed. Exits 1 when a rewrite is not equal.
     """
     from ascend_reduce_lint.bench.suite import suite_files
-    from ascend_reduce_lint.proof import compiler, devices
+    from ascend_reduce_lint.toolchain import compiler, devices
 
     files, chip = suite_files(names), target_named(target).chip
     for path in filter(None, (json_path, plot_path)):

@@ -9,13 +9,13 @@ from typing import Any, TextIO
 import click
 
 from ascend_reduce_lint.cli.options import configuration_from, settings_options
-from ascend_reduce_lint.files.discovery import discover
-from ascend_reduce_lint.files.reading import MAX_BYTES
-from ascend_reduce_lint.findings import FileReport
-from ascend_reduce_lint.jobs import Mode, Outcome, work
+from ascend_reduce_lint.engine.discovery import discover
+from ascend_reduce_lint.engine.findings import FileReport
+from ascend_reduce_lint.engine.jobs import Mode, Outcome, work
+from ascend_reduce_lint.engine.runner import Runner
 from ascend_reduce_lint.report import text
 from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error
-from ascend_reduce_lint.runner import Runner
+from ascend_reduce_lint.source.reading import MAX_BYTES
 
 _TEXT_FORMATS = {"full": text.full, "concise": text.concise}
 
@@ -100,8 +100,8 @@ def _print(reports: list[FileReport], stream: TextIO, unsafe_fixes: bool, option
 
 
 def _print_diffs(reports: list[FileReport]) -> None:
-    from ascend_reduce_lint.files.source import decode
     from ascend_reduce_lint.report.diff import as_diff
+    from ascend_reduce_lint.source.text import decode
 
     for report in (report for report in reports if report.new):
         if sys.stdout.isatty():

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from ascend_reduce_lint.config import Configuration, Table
+from ascend_reduce_lint.engine.config import Configuration, Table
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _LISTS = ("select", "extend_select", "ignore", "exclude", "extend_exclude")

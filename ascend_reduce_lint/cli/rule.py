@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import click
 
-from ascend_reduce_lint.catalog import RULES, page_of
-from ascend_reduce_lint.settings import codes_matching
+from ascend_reduce_lint.engine.settings import codes_matching
+from ascend_reduce_lint.lints.catalog import RULES, page_of
 
 
 @click.command()

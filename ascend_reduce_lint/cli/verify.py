@@ -76,8 +76,8 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
 
     Exits 1 when a fix is rejected, and 2 when nothing could be checked or the command failed.
     """
-    from ascend_reduce_lint.proof import compiler
     from ascend_reduce_lint.report.progress import tracked
+    from ascend_reduce_lint.toolchain import compiler
     from ascend_reduce_lint.verify import files, from_launches, from_source, showing
     from ascend_reduce_lint.verify.verdicts import NOT_CHECKED, PROVED, REJECTED
 

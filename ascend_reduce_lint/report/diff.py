@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
 
-from ascend_reduce_lint.findings import FileReport
+from ascend_reduce_lint.engine.findings import FileReport
 from ascend_reduce_lint.report.terminal import printable, shown_path
 
 

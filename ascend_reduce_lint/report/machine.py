@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ascend_reduce_lint import __version__
-from ascend_reduce_lint.catalog import RULES, page_of
-from ascend_reduce_lint.findings import Change, FileReport, Finding, Span
+from ascend_reduce_lint.engine.findings import Change, FileReport, Finding, Span
+from ascend_reduce_lint.lints.catalog import RULES, page_of
 from ascend_reduce_lint.report.terminal import printable, shown_path
 
 # A kernel's findings share its edits. Repeating them without end would make the output grow as a square.

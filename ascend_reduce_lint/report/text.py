@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from ascend_reduce_lint.catalog import RULES
-from ascend_reduce_lint.files.source import Source, decode
-from ascend_reduce_lint.findings import FileReport, Finding
+from ascend_reduce_lint.engine.findings import FileReport, Finding
+from ascend_reduce_lint.lints.catalog import RULES
 from ascend_reduce_lint.report.terminal import Line, counted, printable, shown_path
+from ascend_reduce_lint.source.text import Source, decode
 
 _GUTTER = "bold blue"
 _MAX_EXCERPT_ROWS = 6

@@ -7,14 +7,14 @@ from itertools import product
 from math import prod
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.analysis import dtypes
-from ascend_reduce_lint.analysis.graph import Trace, Value, origin
-from ascend_reduce_lint.analysis.symbolic import evaluate, leaves, name_of
-from ascend_reduce_lint.linter import Lint
-from ascend_reduce_lint.plan.planner import trip_count
-from ascend_reduce_lint.proof.compiler import Signature
-from ascend_reduce_lint.sizing.bounds import Bound
-from ascend_reduce_lint.sizing.ub import Footprint
+from ascend_reduce_lint.engine.linter import Lint
+from ascend_reduce_lint.fixes.planner import trip_count
+from ascend_reduce_lint.host.bounds import Bound
+from ascend_reduce_lint.ir import dtypes
+from ascend_reduce_lint.ir.symbolic import evaluate, leaves, name_of
+from ascend_reduce_lint.ir.values import Trace, Value, origin
+from ascend_reduce_lint.toolchain.compiler import Signature
+from ascend_reduce_lint.ub.footprint import Footprint
 from ascend_reduce_lint.verify.signatures import NotInferred, infer_types
 
 _MAX_FLAG_SETTINGS = 16

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ascend_reduce_lint.config import Configuration
+from ascend_reduce_lint.engine.config import Configuration
+from ascend_reduce_lint.engine.discovery import discover
+from ascend_reduce_lint.engine.linter import Lint
+from ascend_reduce_lint.engine.runner import Runner
 from ascend_reduce_lint.errors import SourceError
-from ascend_reduce_lint.files.discovery import discover
-from ascend_reduce_lint.files.source import decode, encode_like, parse
-from ascend_reduce_lint.files.writing import replace
-from ascend_reduce_lint.linter import Lint
-from ascend_reduce_lint.runner import Runner
+from ascend_reduce_lint.source.text import decode, encode_like, parse
+from ascend_reduce_lint.source.writing import replace
 from ascend_reduce_lint.verify.subjects import Subject
 
 OnError = Callable[[str, str], None]

@@ -12,10 +12,10 @@ from typing import Any
 
 import ascend_reduce_lint
 from ascend_reduce_lint.errors import SettingsError
-from ascend_reduce_lint.proof.bundle import definition
-from ascend_reduce_lint.proof.compiler import Compiler, Signature
-from ascend_reduce_lint.proof.devices import Timing
-from ascend_reduce_lint.sizing.ub import Footprint
+from ascend_reduce_lint.toolchain.bundle import definition
+from ascend_reduce_lint.toolchain.compiler import Compiler, Signature
+from ascend_reduce_lint.toolchain.devices import Timing
+from ascend_reduce_lint.ub.footprint import Footprint
 from ascend_reduce_lint.verify.from_source import compile_pairs, label_of, with_largest_fit
 from ascend_reduce_lint.verify.subjects import Subject
 from ascend_reduce_lint.verify.verdicts import Run, Trial, Verdict, judge

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ascend_reduce_lint.analysis.graph import Trace
-from ascend_reduce_lint.plan.grading import Numbers, shrunk, spelled
-from ascend_reduce_lint.proof.compiler import Compiler, Request, Signature
-from ascend_reduce_lint.proof.instructions import Compiled
+from ascend_reduce_lint.fixes.grading import Numbers, shrunk, spelled
+from ascend_reduce_lint.ir.values import Trace
+from ascend_reduce_lint.toolchain.compiler import Compiler, Request, Signature
+from ascend_reduce_lint.toolchain.instructions import Compiled
 from ascend_reduce_lint.verify.configurations import Setting, Stated, settings_of
 from ascend_reduce_lint.verify.signatures import NotInferred
 from ascend_reduce_lint.verify.subjects import Subject

@@ -8,9 +8,9 @@ from typing import Any
 
 from rich.text import Text
 
-from ascend_reduce_lint.proof.instructions import compiled_json
-from ascend_reduce_lint.report import tables
 from ascend_reduce_lint.report.terminal import printable, shown_path
+from ascend_reduce_lint.toolchain import tables
+from ascend_reduce_lint.toolchain.instructions import compiled_json
 from ascend_reduce_lint.verify.verdicts import NOT_CHECKED, PROVED, REJECTED, Trial, Verdict, trips_of
 
 _STYLES = {PROVED: "green", REJECTED: "bold red", NOT_CHECKED: "yellow"}

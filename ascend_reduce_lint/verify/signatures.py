@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ascend_reduce_lint.analysis import dtypes
-from ascend_reduce_lint.analysis.graph import TRANSFERS, Trace, Value, origin
-from ascend_reduce_lint.analysis.language import COMPARISONS
+from ascend_reduce_lint.ir import dtypes
+from ascend_reduce_lint.ir.functions import COMPARISONS
+from ascend_reduce_lint.ir.values import TRANSFERS, Trace, Value, origin
 
 _INTEGER_OPS = frozenset({"//", "<<", ">>", "&", "|", "^", "~", "cdiv", "index", "random", "make_block_ptr", "advance"})
 _KEEPS_KIND = frozenset(

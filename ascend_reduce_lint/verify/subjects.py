@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ascend_reduce_lint.analysis.graph import Trace
-from ascend_reduce_lint.analysis.symbolic import leaves, name_of
-from ascend_reduce_lint.files.source import Source, last_row, parse
-from ascend_reduce_lint.kernels.module import Function
-from ascend_reduce_lint.linter import Lint, Planned
-from ascend_reduce_lint.proof.bundle import Bundle, bundle_of, definition, replaced
-from ascend_reduce_lint.rewrite.edits import Edit, apply_edits
+from ascend_reduce_lint.engine.linter import Lint, Planned
+from ascend_reduce_lint.ir.symbolic import leaves, name_of
+from ascend_reduce_lint.ir.values import Trace
+from ascend_reduce_lint.source.edits import Edit, apply_edits
+from ascend_reduce_lint.source.module import Function
+from ascend_reduce_lint.source.text import Source, last_row, parse
+from ascend_reduce_lint.toolchain.bundle import Bundle, bundle_of, definition, replaced
 
 
 class Subject:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.analysis.symbolic import evaluate
-from ascend_reduce_lint.plan.model import Plan
-from ascend_reduce_lint.plan.planner import trip_count
-from ascend_reduce_lint.proof.devices import Timing, is_slower
-from ascend_reduce_lint.proof.instructions import Compiled
+from ascend_reduce_lint.fixes.model import Plan
+from ascend_reduce_lint.fixes.planner import trip_count
+from ascend_reduce_lint.ir.symbolic import evaluate
+from ascend_reduce_lint.toolchain.devices import Timing, is_slower
+from ascend_reduce_lint.toolchain.instructions import Compiled
 from ascend_reduce_lint.verify.subjects import Subject
 
 PROVED, REJECTED, NOT_CHECKED = "proved", "rejected", "not checked"

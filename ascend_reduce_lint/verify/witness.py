@@ -12,10 +12,10 @@ from functools import cached_property, partial
 from typing import Any
 
 from ascend_reduce_lint.errors import brief
-from ascend_reduce_lint.proof.arguments import bound_arguments, signature_of
-from ascend_reduce_lint.proof.comparing import error_of, tolerance_of
-from ascend_reduce_lint.proof.devices import TimingFailed, time_interleaved
-from ascend_reduce_lint.proof.loading import jit_from
+from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
+from ascend_reduce_lint.toolchain.comparing import error_of, tolerance_of
+from ascend_reduce_lint.toolchain.devices import TimingFailed, time_interleaved
+from ascend_reduce_lint.toolchain.loading import jit_from
 
 _MAX_SHAPES_PER_SIGNATURE = 8
 # How far past the original's own sensitivity to rounding a difference may go.

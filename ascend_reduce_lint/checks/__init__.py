@@ -1,1 +1,0 @@
-"""Rules that report a bug and rewrite nothing."""

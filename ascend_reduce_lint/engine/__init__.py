@@ -1,0 +1,1 @@
+"""Settings, walking, the cache, the pool, `noqa` and the rounds of fixing."""

@@ -1,0 +1,87 @@
+"""The work on one file's bytes. It writes no file, so a worker that dies in it loses nothing."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Sequence
+from functools import partial
+from itertools import cycle
+from typing import Literal, NamedTuple
+
+from ascend_reduce_lint.engine.findings import Finding
+from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.errors import SourceError
+from ascend_reduce_lint.source.reading import may_hold_kernel, refuse_if_large
+from ascend_reduce_lint.source.screen import may_reduce_in_kernel
+from ascend_reduce_lint.source.text import check_syntax, decode, encode_like
+
+_LARGE_BYTES = 150_000
+_MAX_SYNTAX_CHECKED_BYTES = 2**20
+_GENERATIONS = cycle([*[0] * 199, 2])  # now and then, what outlived its file too
+Mode = Literal["check", "fix", "add-noqa"]
+
+
+class Job(NamedTuple):
+    path: str
+    data: bytes
+    settings: Settings
+    mode: Mode
+    cached: bool = False  # whether the outcome is wanted for the cache
+
+
+class Outcome(NamedTuple):
+    findings: Sequence[Finding] = ()  # those left in `new`, where there is one
+    new: bytes | None = None
+    before: Sequence[Finding] = ()  # the findings as the file stands, where there is a `new`
+    changes: int = 0
+    neighbours: dict[str, str | None] | None = None  # the other files that the findings depend on
+    error: str | None = None
+
+
+def work(job: Job) -> Outcome:
+    collects = gc.isenabled()
+    try:
+        return _work(job)
+    except SourceError as error:
+        return Outcome(error=str(error))
+    except Exception as error:  # a bug of ours costs one file, not the run
+        return Outcome(error=f"internal error, please report it: {type(error).__name__}: {error}")
+    finally:
+        # A file's tree and graph die together. The runner turns the collector off, so that it passes over them once.
+        if not collects:
+            gc.disable()
+            gc.collect(next(_GENERATIONS))
+
+
+def _work(job: Job) -> Outcome:
+    text, _ = decode(job.data)
+    if not (may_hold_kernel(job.data) and may_reduce_in_kernel(text)):
+        if len(job.data) <= _MAX_SYNTAX_CHECKED_BYTES:
+            check_syntax(text)
+        return Outcome(neighbours={})
+    refuse_if_large(len(job.data))
+    if len(job.data) > _LARGE_BYTES:
+        gc.enable()  # its kernels' graphs must not pile up
+    # A run that meets no kernel should not pay for loading the analysis.
+    from ascend_reduce_lint.engine.linter import Lint, fix_all
+    from ascend_reduce_lint.source.resolver import Resolver
+
+    resolver = Resolver()
+    lint = partial(Lint, path=job.path, settings=job.settings, resolver=resolver)
+    new, changes = text, 0
+    if job.mode == "fix":
+        new, fixed, findings, before = fix_all(text, lint)
+        changes = len(fixed)
+    else:
+        checked = lint(text)
+        findings = before = checked.findings
+        if job.mode == "add-noqa" and findings:
+            (new, changes), findings = checked.directives.added_for(findings), []
+            check_syntax(new)
+    if changes:
+        return Outcome(findings, encode_like(new, job.data), before, changes)
+    if not job.cached:
+        return Outcome(findings)
+    from ascend_reduce_lint.engine.cache import digest
+
+    return Outcome(findings, neighbours={path: digest(data) for path, data in resolver.files_read.items()})

@@ -1,0 +1,1 @@
+"""Planning, grading and spelling a fix, and laying it into the text."""

@@ -1,0 +1,1 @@
+"""Launches and sizes in the host code."""

@@ -1,1 +1,0 @@
-"""Finding the kernels of a file, and the reductions in their loops."""

@@ -1,1 +1,0 @@
-"""Deciding: each finding gets a plan or a named refusal."""

@@ -1,1 +1,0 @@
-"""Laying a plan into the user's text."""

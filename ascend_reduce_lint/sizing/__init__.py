@@ -1,1 +1,0 @@
-"""How large a kernel's tiles are, and whether they fit the unified buffer."""

@@ -1,0 +1,1 @@
+"""Text, positions, modules and imports; reading and writing files."""

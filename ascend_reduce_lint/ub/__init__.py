@@ -1,0 +1,1 @@
+"""How much of the unified buffer a kernel takes."""
