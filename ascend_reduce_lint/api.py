@@ -14,6 +14,7 @@ from ascend_reduce_lint.ub.targets import DEFAULT, target_named
 
 __all__ = ["Finding", "Fixed", "fix_source", "lint_source"]
 _BOM = "\ufeff"
+Sizes = Mapping[str, int | dict[str, int]]
 
 
 def _linter(
@@ -22,13 +23,13 @@ def _linter(
     select: Iterable[str] | None,
     ignore: Iterable[str],
     target: str,
-    assume: Mapping[str, int] | None,
+    assume: Sizes | None,
     unsafe_fixes: bool = False,
 ) -> Callable[[str], Lint]:
     refuse_if_large(len(source))
     chosen, ignored = ([group] if isinstance(group, str) else group for group in (select or (), ignore))
     codes = selected(DEFAULT_CODES if select is None else (), chosen, ignored)
-    settings = Settings(codes, target_named(target), tuple(checked_sizes(dict(assume or {})).items()), unsafe_fixes)
+    settings = Settings(codes, target_named(target), tuple(checked_sizes(assume or {}).items()), unsafe_fixes)
     return partial(Lint, path=os.path.abspath(path) if path else None, settings=settings)
 
 
@@ -39,7 +40,7 @@ def lint_source(
     select: Iterable[str] | None = None,
     ignore: Iterable[str] = (),
     target: str = DEFAULT,
-    assume: Mapping[str, int] | None = None,
+    assume: Sizes | None = None,
 ) -> list[Finding]:
     """The findings in a module's text. With `path`, helpers are followed into the files beside it."""
     return _linter(source, path, select, ignore, target, assume)(source.removeprefix(_BOM)).findings
@@ -52,7 +53,7 @@ def fix_source(
     select: Iterable[str] | None = None,
     ignore: Iterable[str] = (),
     target: str = DEFAULT,
-    assume: Mapping[str, int] | None = None,
+    assume: Sizes | None = None,
     unsafe_fixes: bool = False,
 ) -> Fixed:
     """The fixed text, with the findings that were fixed and those that remain. No file is written."""

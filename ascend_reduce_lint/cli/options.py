@@ -17,7 +17,7 @@ _OPTIONS = (
     click.option("--extend-select", multiple=True, metavar="RULES", help="Run these rules as well."),
     click.option("--ignore", multiple=True, metavar="RULES", help="Do not run these rules."),
     click.option("--target", metavar="CHIP", help="Ascend910B (default), Ascend910_93, Ascend950 or Ascend310B."),
-    click.option("--assume", multiple=True, metavar="NAME=SIZE", help="State a block size. It wins over the file."),
+    click.option("--assume", multiple=True, metavar="[KERNEL.]NAME=SIZE", help="State a size. It wins over the file."),
     click.option("--exclude", multiple=True, metavar="GLOBS", help="Skip these paths, in place of the setting."),
     click.option("--extend-exclude", multiple=True, metavar="GLOBS", help="Skip these paths as well."),
     click.option("--force-exclude/--no-force-exclude", default=None, help="Skip excluded files even when named."),

@@ -74,6 +74,8 @@ class Project:
         sizes = dict(self._assumed[0])
         for globs, own in self._sizes:
             sizes |= own if globs.match(path) else {}
+        # A flag wins, also over a setting that names a kernel.
+        sizes = {key: size for key, size in sizes.items() if key.rpartition(".")[2] not in self._assumed[1]}
         codes = self._settings.codes.difference(*(ignored for globs, ignored in self._ignores if globs.match(path)))
         return self._settings._replace(codes=codes, assume=tuple(sorted((sizes | self._assumed[1]).items())))
 

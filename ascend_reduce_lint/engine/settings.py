@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ascend_reduce_lint.errors import SettingsError, suggestion
@@ -15,8 +15,13 @@ DEFAULT_CODES = frozenset(code for code, rule in RULES.items() if rule.default)
 class Settings(NamedTuple):
     codes: frozenset[str] = DEFAULT_CODES
     target: Target = target_named(DEFAULT)
-    assume: tuple[tuple[str, int], ...] = ()
+    assume: tuple[tuple[str, int], ...] = ()  # by `NAME` or `KERNEL.NAME`
     unsafe_fixes: bool = False
+
+    def assumed_for(self, kernel_name: str) -> dict[str, int]:
+        """The sizes stated for one kernel, by plain name. One that names the kernel wins."""
+        sizes = [(*key.rpartition("."), size) for key, size in self.assume]
+        return {name: size for owner in ("", kernel_name) for kernel, _, name, size in sizes if kernel == owner}
 
 
 def codes_matching(selector: str) -> set[str]:
@@ -41,10 +46,17 @@ def selected(start: Iterable[str], select: Iterable[str], ignore: Iterable[str])
     return frozenset(codes)
 
 
-def checked_sizes(sizes: dict[str, object]) -> dict[str, int]:
-    for name, size in sizes.items():
-        if not name.isidentifier() or type(size) is not int or not 0 <= size < 2**40:
-            raise SettingsError(
-                f"an assumed size needs a name and a whole number, as in BLOCK=4096, not {name}={size!r}"
-            )
-    return sizes  # type: ignore[return-value]
+def checked_sizes(sizes: Mapping[str, object]) -> dict[str, int]:
+    """TOML reads `kernel.BLOCK = 64` as a table in a table. It comes out as "kernel.BLOCK"."""
+    checked = {}
+    for key, value in sizes.items():
+        pairs = [(f"{key}.{name}", size) for name, size in value.items()] if isinstance(value, dict) else [(key, value)]
+        for name, size in pairs:
+            named = all(part.isidentifier() for part in str(name).split(".", 1))
+            if not named or type(size) is not int or not 0 < size < 2**40:
+                raise SettingsError(
+                    "an assumed size needs a name and a whole number from 1 up, "
+                    f"as in BLOCK=4096 or my_kernel.BLOCK=4096, not {name}={size!r}"
+                )
+            checked[name] = size
+    return checked
