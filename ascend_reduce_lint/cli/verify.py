@@ -18,6 +18,7 @@ from ascend_reduce_lint.report.terminal import shown_path, write_error
 if TYPE_CHECKING:
     from ascend_reduce_lint.verify.configurations import Stated
 
+_LONGEST_TIMEOUT = 1_000_000
 _TYPES = ["fp32", "fp16", "bf16", "fp64", "i1", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
 
 
@@ -29,6 +30,12 @@ class _WithCommand(click.Command):
         rest = super().parse_args(ctx, args[:split])
         ctx.params["command"] = args[split + 1 :]
         return rest
+
+
+def _seconds(_: click.Context, __: click.Parameter, seconds: float) -> float:
+    if not 0 < seconds <= _LONGEST_TIMEOUT:  # NaN too
+        raise click.BadParameter(f"{seconds:g} is not a number of seconds above 0 and up to {_LONGEST_TIMEOUT}")
+    return seconds
 
 
 def _type_named(text: str) -> str:
@@ -65,7 +72,7 @@ def _stated(dtypes: tuple[str, ...], signature: tuple[str, ...]) -> Stated:
 @click.option("--fix", is_flag=True, help="Apply exactly the proved fixes, unsafe ones included.")
 @click.option("--dtype", multiple=True, metavar="TYPES", help="The data's type, such as bf16. Default: fp32.")
 @click.option("--signature", multiple=True, metavar="NAME=TYPE", help="State a parameter: x=*bf16, n=i64, FLAG=True.")
-@click.option("--timeout", type=click.FloatRange(0, min_open=True), default=120, help="Seconds for one compile.")
+@click.option("--timeout", type=float, callback=_seconds, default=120, help="Seconds for one compile.")
 @click.option("--output-format", type=click.Choice(["full", "json"]), default="full")
 @settings_options
 def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import json
 import math
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -16,6 +14,7 @@ from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
 from ascend_reduce_lint.toolchain.comparing import error_of, tolerance_of
 from ascend_reduce_lint.toolchain.devices import TimingFailed, time_interleaved
 from ascend_reduce_lint.toolchain.loading import jit_from
+from ascend_reduce_lint.verify.journal import Journal
 
 _MAX_SHAPES_PER_SIGNATURE = 8
 # How far past the original's own sensitivity to rounding a difference may go.
@@ -25,11 +24,11 @@ _SENSITIVITY_MARGIN = 4
 class Witness:
     """Watches the launches of one kernel for one fix."""
 
-    def __init__(self, kernel: Any, launch: Callable[..., Any], entry: dict[str, Any], folder: str) -> None:
+    def __init__(self, kernel: Any, launch: Callable[..., Any], entry: dict[str, Any], journal: Journal) -> None:
         self.kernel = kernel
         self.launch = launch
         self.entry = entry
-        self.folder = folder
+        self.journal = journal
         self.seen: dict[str, set[str]] = {}
 
     @cached_property
@@ -54,14 +53,13 @@ class Witness:
         if shape in shapes or len(shapes) >= _MAX_SHAPES_PER_SIGNATURE or _is_capturing():
             return
         shapes.add(shape)
+        unfinished = {"device": "", "obstacle": "the process ended while the two versions were being compared"}
+        key = self.journal.start(self.entry, signature=signature, numbers=numbers, run=unfinished)
         try:
             run = self._compare(arguments, options)
-        except Exception as error:  # nothing of ours may break the user's program
+        except Exception as error:
             run = {"device": "", "obstacle": f"it could not be run on copies: {brief(error)}"}
-        if run:
-            record = {name: self.entry[name] for name in ("subject", "user")}
-            with open(os.path.join(self.folder, f"{os.getpid()}.jsonl"), "a", encoding="utf-8") as file:
-                file.write(json.dumps(record | {"signature": signature, "numbers": numbers, "run": run}) + "\n")
+        self.journal.write(key, run=run)
 
     def _compare(self, arguments: dict[str, Any], options: dict[str, Any]) -> dict[str, Any] | None:
         from ascend_reduce_lint.verify.copies import Copies
