@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
@@ -29,6 +29,7 @@ _MAX_WORKERS = 8
 class Signature(NamedTuple):
     types: dict[str, str]  # such as "*fp32" and "i32"
     constants: dict[str, Any]  # JSON values; a dtype is {"dtype": "fp32"}
+    options: Mapping[str, Any] = {}  # of the launch, such as {"multibuffer": False}
 
 
 class Request(NamedTuple):

@@ -10,21 +10,24 @@ import json
 import os
 import pkgutil
 import re
+import select
+import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from contextlib import suppress
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from ascend_reduce_lint.toolchain.bundle import Bundle
 from ascend_reduce_lint.toolchain.instructions import Compiled, read_output
 from ascend_reduce_lint.toolchain.loading import jit_from
 
-# The options that triton-ascend passes by default, and the two that make the compiler talk.
-_FLAGS = ("auto-multi-buffer", "auto-bind-sub-block", "hfusion-compile", "hivm-compile", "triton-kernel-compile")
+# They make the compiler print its memory plan and its instructions.
 _REPORTS = ("--enable-print-memory-allocated-size=true", "--mlir-print-ir-after=hivm-verify-capability")
+_SINGLE_BUFFERS = "--enable-auto-multi-buffer=False"
+# What the backend would ask a device: no count of cores to merge programs for, and the 950's cube and vector cores.
+_NO_DEVICE = (0, (False, 28, 56), None)
 
 
 def assemble(bundle: Bundle) -> Any:
@@ -73,18 +76,42 @@ def _last_line(error: BaseException) -> str:
     return message.splitlines()[-1][:200]
 
 
-def lower(bundle: Bundle, types: dict[str, str], constants: dict[str, Any], chip: str) -> Compiled:
-    import triton
+class _Finished(Exception):
+    """Carries the compiler's output past the backend, which would go on to look for machine code."""
+
+
+def _run_compiler(
+    command: list[str], environment: dict[str, str], _options: Any, _metadata: Any, folder: str, *_: Any, **__: Any
+) -> NoReturn:
+    # Without CANN its last step, machine code, always fails. So only a signal in the exit status says anything.
+    raise _Finished(
+        subprocess.run(
+            [*command, *_REPORTS],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    )
+
+
+def lower(
+    bundle: Bundle, types: dict[str, str], constants: dict[str, Any], launch_options: dict[str, Any], chip: str
+) -> Compiled:
     from triton._C.libtriton import ir
     from triton.backends.compiler import GPUTarget
     from triton.compiler.compiler import ASTSource, make_backend
 
     target = GPUTarget("npu", chip, 0)
-    backend = make_backend(target)
-    options, context = backend.parse_options({}), ir.context()
+    backend, context = make_backend(target), ir.context()
+    vars(sys.modules[type(backend).__module__])["_run_vendor_npubin"] = _run_compiler  # it builds the command
     ir.load_dialects(context)
     backend.load_dialects(context)
     try:
+        passed = {name: _constant(value) for name, value in launch_options.items()}
+        options = backend.parse_options(passed | {"block_compile_context": (chip, *_NO_DEVICE)})
         kernel = assemble(bundle)
         signature = {name: "constexpr" if name in constants else types[name] for name in kernel.arg_names}
         source = ASTSource(kernel, signature, {name: _constant(value) for name, value in constants.items()})
@@ -96,31 +123,31 @@ def lower(bundle: Bundle, types: dict[str, str], constants: dict[str, Any], chip
     backend.add_stages(stages, options, source.language)
     metadata = {"hash": "", "target": target, **vars(options)}
     try:
-        linalg = str(stages["ttadapter"](stages["ttir"](module, metadata), metadata))
+        for stage in stages.values():
+            module = stage(module, metadata)
+    except _Finished as finished:
+        (done,) = finished.args
     except Exception as error:
         return Compiled("failed", _last_line(error))
-    tools = Path(triton.__file__).parent / "backends/ascend/bishengir/bin"
-    command = [str(tools / "bishengir-compile"), "kernel.mlir", f"--target={chip}", "-o", "kernel", *_REPORTS]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "kernel.mlir").write_text(linalg)
-        # Without CANN its last step, machine code, always fails. So the exit status says nothing.
-        done = subprocess.run(
-            [*command, *(f"--enable-{flag}=true" for flag in _FLAGS)],
-            cwd=folder,
-            env=os.environ | {"PATH": f"{tools}{os.pathsep}{os.environ.get('PATH', '')}"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-    code = re.sub(r"(?m)^#loc.*\n?| loc\(.*\)", "", linalg)
+    else:
+        return Compiled("failed", "the backend plans no UB in this compile mode")
+    code = re.sub(r"(?m)^#loc.*\n?| loc\(.*\)", "", str(module))
     compiled = read_output(done.stdout + done.stderr, hashlib.sha256(code.encode()).hexdigest())
     if compiled.status == "failed" and done.returncode < 0:
         return compiled._replace(status="crashed", detail=f"the compiler died of signal {-done.returncode}")
-    return compiled
+    return compiled._replace(double_buffered=False) if _SINGLE_BUFFERS in done.args else compiled
+
+
+def _end_with_client() -> None:
+    """However the client ends, its end of the pipe closes. Our process group includes a compiler at work."""
+    requests = select.poll()
+    requests.register(sys.stdin, select.POLLHUP)
+    requests.poll()
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 def serve() -> None:
+    threading.Thread(target=_end_with_client, daemon=True).start()
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)  # whatever Triton prints must not mix with the answers
     for line in sys.stdin:
