@@ -14,7 +14,7 @@ def complaint(bundle, signature, _chip):
     context = ir.context()
     ir.load_dialects(context)
     try:
-        ASTSource(assemble(bundle), *signature).make_ir(
+        ASTSource(assemble(bundle), *signature[:2]).make_ir(
             NPUOptions(), {"min_dot_size": lambda *_: (1, 1, 1)}, {}, context
         )
     except Exception as error:
