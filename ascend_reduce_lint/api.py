@@ -27,7 +27,9 @@ def _linter(
     unsafe_fixes: bool = False,
 ) -> Callable[[str], Lint]:
     refuse_if_large(len(source))
-    chosen, ignored = ([group] if isinstance(group, str) else group for group in (select or (), ignore))
+    chosen, ignored = (
+        [group] if isinstance(group, str) else group for group in (() if select is None else select, ignore)
+    )
     codes = selected(DEFAULT_CODES if select is None else (), chosen, ignored)
     settings = Settings(codes, target_named(target), tuple(checked_sizes(assume or {}).items()), unsafe_fixes)
     return partial(Lint, path=os.path.abspath(path) if path else None, settings=settings)

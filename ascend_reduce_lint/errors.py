@@ -13,6 +13,14 @@ class MissingRequirement(Exception):
     """A command needs a package or a device that is not there."""
 
 
+class Terminated(BaseException):
+    """A signal asked the process to end. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.number = number
+
+
 def brief(error: BaseException) -> str:
     """The last line of another library's message, which is where Triton gives the cause."""
     return (str(error).strip() or type(error).__name__).splitlines()[-1][:200]

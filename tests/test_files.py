@@ -3,13 +3,10 @@
 import errno
 import os
 import re
-import signal
-import subprocess
-import sys
-import time
+import textwrap
 
 import pytest
-from support import FIXED_SUM, SUM, kernel
+from samples import FIXED, IMPORTS, KERNEL, LAUNCH, SAFE
 
 from ascend_reduce_lint import SourceError, fix_source
 from ascend_reduce_lint.engine import jobs, pool
@@ -29,9 +26,8 @@ SAVED = {
         r"(total\w* \+=)", r'"求和\u2028"; \1'.replace(r"\u2028", "\u2028"), text
     ).encode(),
     "inside a class": lambda text: (
-        ("class K:\n" + re.sub(r"(?m)^(?=.)", "  ", text).replace("  import", "import"))
-        .replace("class K:\n", "")
-        .replace("  @", "class K:\n  @")
+        re.sub(r"(?s)@triton.*?\n\n", lambda kernel: "class K:\n" + textwrap.indent(kernel[0], "  "), text, count=1)
+        .replace(" kernel[", " K.kernel[")
         .encode()
     ),
 }
@@ -39,22 +35,22 @@ SAVED = {
 
 @pytest.mark.parametrize("way", SAVED)
 def test_every_byte_outside_the_fix_stays(cli, tmp_path, way):
-    (file := tmp_path / "k.py").write_bytes(SAVED[way](SUM))
+    (file := tmp_path / "k.py").write_bytes(SAVED[way](SAFE))
     assert cli("--fix").returncode == 0
-    assert file.read_bytes() == SAVED[way](FIXED_SUM)
+    assert file.read_bytes() == SAVED[way](FIXED)
 
 
 def test_a_loop_that_ends_the_file():
-    text = kernel("total = 1.0\nLOOP\n    total += tl.sum(x)").rstrip("\n")
+    text = IMPORTS + LAUNCH + KERNEL.replace("total = 0.0", "total = 1.0").partition("\n    tl.store")[0]
     assert fix_source(text).text.endswith("        total_acc += x\n    total += tl.sum(total_acc)")
 
 
 def test_a_write_keeps_the_mode_and_follows_a_symlink(cli, tmp_path):
-    (real := tmp_path / "real.py").write_text(SUM)
+    (real := tmp_path / "real.py").write_text(SAFE)
     real.chmod(0o750)
     (link := tmp_path / "link.py").symlink_to(real)
     assert cli("--fix", "link.py", "real.py").returncode == 0
-    assert link.is_symlink() and real.read_text() == FIXED_SUM and real.stat().st_mode & 0o777 == 0o750
+    assert link.is_symlink() and real.read_text() == FIXED and real.stat().st_mode & 0o777 == 0o750
 
 
 @pytest.mark.parametrize(
@@ -62,10 +58,10 @@ def test_a_write_keeps_the_mode_and_follows_a_symlink(cli, tmp_path):
     [(lambda file: file.chmod(0o444), "read-only"), (lambda file: os.link(file, file.with_name("twin")), "hard links")],
 )
 def test_a_file_that_cannot_be_replaced_stays(cli, tmp_path, prepare, cause):
-    (file := tmp_path / "k.py").write_text(SUM)
+    (file := tmp_path / "k.py").write_text(SAFE)
     prepare(file)
     done = cli("--fix")
-    assert done.returncode == 2 and cause in done.stderr and "ARL001" in done.stdout and file.read_text() == SUM
+    assert done.returncode == 2 and cause in done.stderr and "ARL001" in done.stdout and file.read_text() == SAFE
 
 
 @pytest.mark.parametrize(
@@ -90,56 +86,38 @@ def test_a_file_edited_meanwhile_is_not_overwritten(tmp_path):
 
 
 def test_a_rewrite_that_does_not_parse_is_never_written(monkeypatch):
-    monkeypatch.setattr("ascend_reduce_lint.fixes.forms.lanes_name", lambda *_: "not a name")
-    outcome = jobs.work(jobs.Job("/k.py", SUM.encode(), Settings(), "fix"))
+    monkeypatch.setattr("ascend_reduce_lint.engine.linter.apply_edits", lambda text, _: text + "not a statement (")
+    outcome = jobs.work(jobs.Job("/k.py", SAFE.encode(), Settings(), "fix"))
     assert outcome.new is None and "left unchanged" in outcome.error
 
 
 BAD = {
-    "syntax error at line": (SUM + "def (").encode(),
-    "cannot decode": SUM.encode() + b"# \xff\n",
-    "nested": SUM.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 5000)})").encode(),
-    "too large": (SUM + "#" * 2**21).encode(),
+    "syntax error at line": (SAFE + "def (").encode(),
+    "cannot decode": SAFE.encode() + b"# \xff\n",
+    "nested": SAFE.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 5000)})").encode(),
+    "too large": (SAFE + "#" * 2**21).encode(),
 }
 
 
 @pytest.mark.parametrize("cause", BAD)
 def test_a_bad_file_costs_only_itself(cli, tmp_path, cause):
     (tmp_path / "bad.py").write_bytes(BAD[cause])
-    (tmp_path / "good.py").write_text(SUM)
+    (tmp_path / "good.py").write_text(SAFE)
     done = cli("--fix")
     assert (
         done.returncode == 2 and re.match(f"error: bad.py: .*{cause}", done.stderr) and "Traceback" not in done.stderr
     )
-    assert (tmp_path / "bad.py").read_bytes() == BAD[cause] and (tmp_path / "good.py").read_text() == FIXED_SUM
+    assert (tmp_path / "bad.py").read_bytes() == BAD[cause] and (tmp_path / "good.py").read_text() == FIXED
 
 
 def test_generated_kernels_are_within_the_limits():
-    long_expression = SUM.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 900)})")
-    long_chain = SUM.replace("        total +=", "        x = x * 0.5\n" * 5000 + "        total +=")
+    long_expression = SAFE.replace("tl.sum(x)", f"tl.sum({' + '.join('x' * 900)})")
+    long_chain = SAFE.replace("        total +=", "        x = x * 0.5\n" * 5000 + "        total +=")
     assert fix_source(long_expression).fixed and fix_source(long_chain).fixed
-
-
-def test_repeated_ctrl_c_ends_a_parallel_fix_and_leaves_whole_files(tmp_path):
-    files = [tmp_path / f"k{number:04}.py" for number in range(3000)]
-    for file in files:
-        file.write_text(SUM)
-    command = [sys.executable, "-m", "ascend_reduce_lint", "--fix", "--no-cache"]
-    process = subprocess.Popen(command, cwd=tmp_path, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    try:
-        while files[0].read_text() == SUM and process.poll() is None:
-            time.sleep(0.01)
-        for _ in range(3):
-            process.send_signal(signal.SIGINT)
-            time.sleep(0.002)
-        assert process.wait(timeout=60) == 130
-    finally:
-        process.kill()
-    assert {file.read_text() for file in files} == {SUM, FIXED_SUM}
 
 
 def test_a_dead_worker_costs_one_file(monkeypatch):
     monkeypatch.setattr(pool, "work", lambda job: os._exit(1) if job.path == "/7.py" else jobs.work(job))
-    outcomes = pool.in_parallel([jobs.Job(f"/{n}.py", SUM.encode(), Settings(), "check") for n in range(30)], 2)
+    outcomes = pool.in_parallel([jobs.Job(f"/{n}.py", SAFE.encode(), Settings(), "check") for n in range(30)], 2)
     found = {job.path: len(outcome.findings) or outcome.error for job, outcome in outcomes}
     assert found == {f"/{n}.py": 1 for n in range(30)} | {"/7.py": "the process that checked it died"}

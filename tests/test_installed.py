@@ -8,23 +8,16 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from support import FIXED_SUM, SUM
+from samples import FIXED, SAFE, commit_all
 
 ROOT = Path(__file__).parent.parent
 SHIPPED = ("ascend_reduce_lint", "rules", "reference_kernels", "pyproject.toml", "README.md", ".pre-commit-hooks.yaml")
-GIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
 
 
 def run(*command, cwd, check=True, **env):
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=os.environ | env, capture_output=True, text=True)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
-
-
-def commit_all(folder):
-    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "all"]):
-        run(*GIT, *arguments, cwd=folder)
-    return run("git", "rev-parse", "HEAD", cwd=folder).stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +38,7 @@ def test_the_wheel_works_outside_the_checkout(repository, tmp_path):
         assert {name.split("/")[0].split("-")[0] for name in archive.namelist()} == {"ascend_reduce_lint"}
         archive.extractall(site := tmp_path / "site")
     (work := tmp_path / "work").mkdir()
-    (work / "k.py").write_text(SUM)
+    (work / "k.py").write_text(SAFE)
 
     def python(*arguments):
         return run(sys.executable, *arguments, cwd=work, PYTHONPATH=str(site)).stdout
@@ -53,7 +46,7 @@ def test_the_wheel_works_outside_the_checkout(repository, tmp_path):
     pages = "from ascend_reduce_lint.lints.catalog import *; print(data_folder('rules'))"
     assert python("-c", pages).startswith(str(site))
     python("-m", "ascend_reduce_lint", "--fix")
-    assert (work / "k.py").read_text() == FIXED_SUM
+    assert (work / "k.py").read_text() == FIXED
     assert python("-m", "ascend_reduce_lint", "rule", "ARL001") == (ROOT / "rules/ARL001.md").read_text(
         encoding="utf-8"
     )
@@ -68,12 +61,12 @@ def test_the_pre_commit_hook(repository, tmp_path):
     )
     (project / "pyproject.toml").write_text('[tool.ascend-reduce-lint]\nexclude = ["vendored.py"]\n')
     for name in ("k.py", "vendored.py"):
-        (project / name).write_text(SUM)
+        (project / name).write_text(SAFE)
     commit_all(project)
     home = tmp_path / "home"
     command = (sys.executable, "-m", "pre_commit", "run", "--all-files")
     assert "files were modified" in run(*command, cwd=project, check=False, PRE_COMMIT_HOME=str(home)).stdout
-    assert [(project / name).read_text() for name in ("k.py", "vendored.py")] == [FIXED_SUM, SUM]
+    assert [(project / name).read_text() for name in ("k.py", "vendored.py")] == [FIXED, SAFE]
     run(*command, cwd=project, PRE_COMMIT_HOME=str(home))
     installed = {path.name for path in home.glob("*/py_env*/lib/*/site-packages/*")}
     assert "libcst" in installed and not installed & {"torch", "triton", "rules", "reference_kernels"}

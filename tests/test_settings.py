@@ -1,11 +1,12 @@
 """Settings: what they mean, which one wins, and that a wrong one is never taken silently."""
 
+import os
+
 import pytest
+from samples import CONCISE, SAFE, TABLE, UNSAFE, names, reported, write
 
 from ascend_reduce_lint import SettingsError, lint_source
 from ascend_reduce_lint.engine.config import Configuration
-
-TABLE = "[tool.ascend-reduce-lint]\n"
 
 
 def settings_of(folder, table, **flags):
@@ -30,3 +31,93 @@ def test_a_flag_wins_over_a_setting_that_names_the_kernel(tmp_path):
 def test_a_wrong_size_is_refused(sizes):
     with pytest.raises(SettingsError, match="from 1 up"):
         lint_source("", assume=sizes)
+
+
+def test_settings_and_the_flags_that_win(cli, tmp_path):
+    settings = """
+[tool.ascend-reduce-lint]
+exclude = ["vendored"]
+assume = { BLOCK = 1024 }
+per-file-assume = { "wide/*.py" = { BLOCK = 32768 } }
+per-file-ignores = { "legacy.py" = ["ARL0"] }
+"""
+    write(
+        tmp_path,
+        {"pyproject.toml": settings} | dict.fromkeys(["a.py", "wide/b.py", "vendored/c.py", "x/legacy.py"], UNSAFE),
+    )
+    grades = [(os.path.basename(f["filename"]), f["fix"]["applicability"]) for f in reported(cli)]
+    assert grades == [("a.py", "safe"), ("b.py", "unsafe")]
+    assert {f["fix"]["applicability"] for f in reported(cli, "--assume", "BLOCK=64")} == {"safe"}
+    assert names(cli, "vendored/c.py") == ["c.py"]
+    assert names(cli, "--force-exclude", "vendored/c.py") == []
+    assert len(names(cli, "--isolated")) == 4
+    write(tmp_path, {"pyproject.toml": '[tool.ascend-reduce-lint]\nignore = ["ARL001"]\nunsafe-fixes = true'})
+    assert names(cli, "a.py") == [] and names(cli, "--select", "ARL001", "a.py") == ["a.py"]
+    fix = ("--select", "ARL001", "--assume", "BLOCK=32768", "--fix", "a.py")
+    assert (cli(*fix, "--no-unsafe-fixes").returncode, cli(*fix).returncode) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("unsafe_fixes = true", "did you mean 'unsafe-fixes'"),
+        ('select = ["ALR001"]', "did you mean 'ARL001'"),
+        ('select = "ARL001"', "a list of strings"),
+        ("select = [", "pyproject.toml"),
+        ("exclude = ['']", "pattern is empty"),
+        ("assume = { BLOCK = 0 }", "from 1 up"),
+        ("[tools.ascend-reduce-lint]", "did you mean [tool.ascend-reduce-lint]"),
+        ("[tool.ascend_reduce_linter]", "did you mean [tool.ascend-reduce-lint]"),
+    ],
+)
+def test_a_wrong_setting_is_an_error(cli, tmp_path, line, advice):
+    write(tmp_path, {"pyproject.toml": f"[tool.ascend-reduce-lint]\n{line}\n"})
+    done = cli()
+    assert done.returncode == 2 and advice in done.stderr
+
+
+@pytest.mark.parametrize("bold", ["a", "b"])
+def test_each_files_own_settings_say_what_is_fixable(cli, tmp_path, bold):
+    write(tmp_path, {"a/k.py": UNSAFE, "b/k.py": UNSAFE, f"{bold}/pyproject.toml": TABLE + "unsafe-fixes = true"})
+    for _ in ("uncached", "cached"):
+        lines = cli(*CONCISE).stdout.splitlines()
+        assert [line[0] for line in lines[:2] if "[*]" in line] == [bold]
+        assert lines[3].startswith("[*] 1 fixable") and lines[4].startswith("1 fix may not fit")
+    assert reported(cli, "--statistics")[0]["fixable_count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ([""], "a path is empty"),
+        (["k.py", ""], "a path is empty"),
+        (["--select", ""], "--select is empty"),
+        (["--select", " , "], "--select is empty"),
+        (["--exclude", ""], "--exclude is empty"),
+        (["--assume", ""], "--assume is empty"),
+        (["--assume", "BLOCK=0"], "from 1 up"),
+        (["--target", ""], "unknown target"),
+        (["--stdin-filename", ""], "--stdin-filename is empty"),
+        (["--isolated", "--config", "k.py"], "cannot be combined"),
+    ],
+)
+def test_a_wrong_flag_fixes_nothing(cli, tmp_path, args, cause):
+    write(tmp_path, {"k.py": SAFE})
+    done = cli("--fix", *args, stdin="")
+    assert done.returncode == 2 and cause in done.stderr and (tmp_path / "k.py").read_text() == SAFE
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda file: file.symlink_to("gone"), "cannot read: No such file"),
+        (lambda file: file.mkdir(), "cannot read: not a regular file"),
+        (lambda file: file.write_text(TABLE + "exclude = ['k.py']", encoding="utf-16"), "saved as UTF-8"),
+    ],
+)
+def test_settings_that_cannot_be_read_stop_the_run(cli, tmp_path, spoil, cause):
+    write(tmp_path, {"a.py": SAFE, "z/k.py": SAFE})
+    spoil(tmp_path / "z/pyproject.toml")
+    done = cli("--fix")
+    assert done.returncode == 2 and "pyproject.toml: " in done.stderr and cause in done.stderr
+    assert {file.read_text() for file in tmp_path.rglob("*.py")} == {SAFE}

@@ -13,6 +13,7 @@ from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.engine.findings import FileReport
 from ascend_reduce_lint.engine.jobs import Mode, Outcome, work
 from ascend_reduce_lint.engine.runner import Runner
+from ascend_reduce_lint.errors import SettingsError
 from ascend_reduce_lint.report import text
 from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error
 from ascend_reduce_lint.source.reading import MAX_BYTES
@@ -55,6 +56,7 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
         reports = [_check_stdin(runner, options["stdin_filename"])]
         if mode != "check" and not options["diff"]:
             sys.stdout.buffer.write(reports[0].new or reports[0].data)
+            sys.stdout.flush()  # before a summary can claim success
             stream = sys.stderr
     else:
         reports = runner.run(discover(list(paths) or ["."], configuration), progress=sys.stderr.isatty())
@@ -62,28 +64,34 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
     for report in reports:
         if report.error:
             write_error(f"{shown_path(report.path)}: {report.error}")
-    unsafe_fixes = any(runner.job(report.path, b"").settings.unsafe_fixes for report in reports[:1])
-    _print(reports, stream, unsafe_fixes, options)
+    _print(reports, stream, options)
     remain = any(report.findings or (options["diff"] and report.changes) for report in reports)
     sys.exit(2 if any(report.error for report in reports) else int(remain and not options["exit_zero"]))
 
 
 def _check_stdin(runner: Runner, filename: str | None) -> FileReport:
-    data = sys.stdin.buffer.read(-1 if runner.mode != "check" else MAX_BYTES + 1)
+    if filename == "":
+        raise SettingsError("--stdin-filename is empty")
+    try:
+        with open(0, "rb", closefd=False) as stdin:
+            data = stdin.read(-1 if runner.mode != "check" else MAX_BYTES + 1)
+    except OSError as error:
+        raise SettingsError(f"cannot read standard input: {error.strerror}") from None
     job = runner.job(os.path.abspath(filename or "-"), data)
     return runner.finish(job, Outcome() if runner.configuration.skips_named(job.path) else work(job))
 
 
-def _print(reports: list[FileReport], stream: TextIO, unsafe_fixes: bool, options: dict[str, Any]) -> None:
+def _print(reports: list[FileReport], stream: TextIO, options: dict[str, Any]) -> None:
     output_format, changes = options["output_format"], sum(report.changes for report in reports)
     if options["add_noqa"]:
         write([[(f"Added {counted(changes, 'noqa directive')}.", "")]], sys.stderr)
     elif options["diff"]:
         _print_diffs(reports)
+        sys.stdout.flush()
         left = sum(len(report.findings) for report in reports)
         write([[(f"Would fix {counted(changes, 'finding')}, and leave {left}.", "")]], sys.stderr)
     elif options["statistics"]:
-        rows = text.statistics(reports, unsafe_fixes)
+        rows = text.statistics(reports)
         if output_format == "json":
             import json
 
@@ -91,8 +99,8 @@ def _print(reports: list[FileReport], stream: TextIO, unsafe_fixes: bool, option
         else:
             write(map(text.statistics_line, rows), stream)
     elif output_format in _TEXT_FORMATS:
-        lines = [line for report in reports for line in _TEXT_FORMATS[output_format](report, unsafe_fixes)]
-        write(lines if options["quiet"] else [*lines, *text.summary(reports, unsafe_fixes)], stream)
+        lines = [line for report in reports for line in _TEXT_FORMATS[output_format](report)]
+        write(lines if options["quiet"] else [*lines, *text.summary(reports)], stream)
     else:
         from ascend_reduce_lint.report.machine import FORMATS
 

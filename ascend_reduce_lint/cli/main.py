@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 import click
 
 from ascend_reduce_lint import __version__
-from ascend_reduce_lint.errors import MissingRequirement, SettingsError
+from ascend_reduce_lint.cli.streams import OutputError, abandon_output, check_all_writes
+from ascend_reduce_lint.errors import MissingRequirement, SettingsError, Terminated
 from ascend_reduce_lint.report.terminal import write_error
 
 _COMMANDS = ("check", "rule", "verify", "bench")
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
+_ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGALRM", "SIGUSR1", "SIGUSR2")
 
 
-def _interrupt_once(*_: object) -> None:
-    """A second Ctrl-C would cut the clean-up short, and leave the workers waiting for ever."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    raise KeyboardInterrupt
+def _unwind_on_signals() -> None:
+    """Turn each signal that would end the process into `Terminated`, so that every clean-up runs."""
+    numbers = [getattr(signal, name) for name in _ENDING if hasattr(signal, name)]
+    # Under `nohup`, or in a script's background job, some are meant to stay ignored.
+    numbers = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+
+    def unwind(received: int, _: object) -> None:
+        for number in numbers:
+            signal.signal(number, lambda *_: None)  # a second one would cut the clean-up short
+        raise Terminated(received)
+
+    for number in numbers:
+        signal.signal(number, unwind)
 
 
 class _Commands(click.Group):
@@ -34,18 +46,26 @@ class _Commands(click.Group):
         named = args and args[0] in (*_COMMANDS, *_OWN_OPTIONS)
         return super().parse_args(ctx, args if named else ["check", *args])
 
-    def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if hasattr(stream, "reconfigure"):
-                stream.reconfigure(errors="backslashreplace")
-        signal.signal(signal.SIGINT, _interrupt_once)
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        check_all_writes()
         try:
-            return super().invoke(ctx)
-        except (SettingsError, MissingRequirement) as error:
-            write_error(str(error))
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            ctx.exit(130)
+            _unwind_on_signals()
+            try:
+                return super().main(*args, **kwargs)
+            except SystemExit:
+                sys.stdout.flush()
+                sys.stderr.flush()
+                raise
+        except (SettingsError, MissingRequirement, OutputError) as error:
+            with suppress(OutputError):
+                sys.stdout.flush()
+            with suppress(OutputError):
+                write_error(str(error))
+            status = 2
+        except Terminated as signalled:
+            status = 128 + signalled.number
+        abandon_output()
+        sys.exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

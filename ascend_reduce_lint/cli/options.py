@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import click
 
 from ascend_reduce_lint.engine.config import Configuration, Table
+from ascend_reduce_lint.errors import SettingsError
+from ascend_reduce_lint.ub.targets import DEFAULT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _LISTS = ("select", "extend_select", "ignore", "exclude", "extend_exclude")
@@ -41,10 +43,14 @@ def pairs_of(values: tuple[str, ...]) -> dict[str, str]:
     return {name.strip(): text.strip() for name, _, text in (item.partition("=") for item in items_of(values))}
 
 
-def configuration_from(options: dict[str, Any]) -> Configuration:
+def configuration_from(options: dict[str, Any], default_target: str = DEFAULT) -> Configuration:
+    for name in (*_LISTS, "assume"):
+        # An unset shell variable must not pass for "no rules" or "exclude nothing".
+        if not all(items_of((value,)) for value in options[name]):
+            raise SettingsError(f"--{name.replace('_', '-')} is empty")
     flags: Table = {name: items_of(options[name]) for name in _LISTS if options[name]}
     flags |= {name: options[name] for name in _SINGLE if options.get(name) is not None}
     sizes = pairs_of(options["assume"])
     flags["assume"] = {name: int(text) if text.isdecimal() and len(text) < 20 else text for name, text in sizes.items()}
     flags = {name.replace("_", "-"): value for name, value in flags.items()}
-    return Configuration(flags, options["config"], options["isolated"])
+    return Configuration(flags, options["config"], options["isolated"], default_target)

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
+from collections.abc import Iterable
+from fnmatch import translate
+from functools import partial
+from itertools import product
 from typing import Any
 
-from ascend_reduce_lint.engine.globs import Globs
 from ascend_reduce_lint.engine.settings import DEFAULT_CODES, Settings, checked_sizes, selected
 from ascend_reduce_lint.errors import SettingsError, suggestion
-from ascend_reduce_lint.source.reading import read_if_present
+from ascend_reduce_lint.source.reading import read_settings
 from ascend_reduce_lint.ub.targets import DEFAULT, target_named
 
 Table = dict[str, Any]
@@ -29,15 +33,51 @@ def _expect(key: str, value: Any, kind: type) -> Any:
     return value
 
 
+def _refuse_misplaced_table(document: Table) -> None:
+    inner = [(outer, document[outer]) for outer in ("tool", "tools") if isinstance(document.get(outer), dict)]
+    for name in (*document, *(f"{outer}.{key}" for outer, table in inner for key in table)):
+        if name != f"tool.{_TOOL}" and re.search(r"(?i)ascend[-_]?reduce", name):
+            raise SettingsError(f"unknown table [{name}]; did you mean [tool.{_TOOL}]?")
+
+
 def _codes(start: frozenset[str], table: Table) -> frozenset[str]:
     chosen = [*table.get("select", ()), *table.get("extend-select", ())]
     return selected(() if "select" in table else start, chosen, table.get("ignore", ()))
 
 
+class _Paths:
+    """Patterns of a settings file. As in Ruff, `*` crosses folders, and a folder stands for all that it holds."""
+
+    def __init__(self, folder: str, patterns: Iterable[str]) -> None:
+        self._prefix = os.path.join(folder, "")
+        forms = [translate(form) for pattern in patterns for form in self._fnmatch_forms(pattern)]
+        self._regex = re.compile("|".join(forms)) if forms else None
+
+    def _fnmatch_forms(self, pattern: str) -> list[str]:
+        if not pattern:
+            raise SettingsError("a path pattern is empty")
+        inside = (self._relative(pattern) if os.path.isabs(pattern) else pattern).rstrip("/")
+        anchored = "/" in inside or os.path.isabs(pattern)
+        glob = re.sub(r"\\(.)", r"[\1]", inside.removeprefix("./").lstrip("/").replace("[^", "[!"))
+        first, *rest = re.split(r"(?:^|(?<=/))(?:\*\*/)+", glob if anchored else f"**/{glob}")
+        return [first + "".join(parts) for parts in product(*((part, f"*/{part}") for part in rest))]
+
+    def _relative(self, path: str) -> str:
+        return path.removeprefix(self._prefix).replace(os.sep, "/")
+
+    def match(self, path: str, by_parents: bool = True) -> bool:
+        if not self._regex:
+            return False
+        inside = self._relative(path)
+        while by_parents and "/" in inside and not self._regex.match(inside):
+            inside = inside.rpartition("/")[0]
+        return bool(self._regex.match(inside))
+
+
 class Project:
     """The files under one settings table. `flags` has the same keys, and wins."""
 
-    def __init__(self, folder: str, table: Table, flags: Table) -> None:
+    def __init__(self, folder: str, table: Table, flags: Table, default_target: str) -> None:
         for key, value in table.items():
             if key not in _KEYS:
                 raise SettingsError(f"unknown setting {key!r}{suggestion(key, list(_KEYS))}")
@@ -48,42 +88,46 @@ class Project:
         self.respect_gitignore: bool = merged.get("respect-gitignore", True)
         self.force_exclude: bool = merged.get("force-exclude", False)
         self._excludes = [
-            Globs(
+            _Paths(
                 folder, [*(() if "exclude" in flags else table.get("exclude", ())), *table.get("extend-exclude", ())]
             ),
-            Globs(os.getcwd(), [*flags.get("exclude", ()), *flags.get("extend-exclude", ())]),
+            _Paths(os.getcwd(), [*flags.get("exclude", ()), *flags.get("extend-exclude", ())]),
         ]
         self._ignores = [
-            (Globs(folder, [pattern]), selected((), _expect(f"per-file-ignores.{pattern}", codes, list), ()))
+            (_Paths(folder, [pattern]), selected((), _expect(f"per-file-ignores.{pattern}", codes, list), ()))
             for pattern, codes in table.get("per-file-ignores", {}).items()
         ]
         self._sizes = [
-            (Globs(folder, [pattern]), checked_sizes(_expect(f"per-file-assume.{pattern}", sizes, dict)))
+            (_Paths(folder, [pattern]), checked_sizes(_expect(f"per-file-assume.{pattern}", sizes, dict)))
             for pattern, sizes in table.get("per-file-assume", {}).items()
         ]
         self._assumed = checked_sizes(table.get("assume", {})), checked_sizes(flags.get("assume", {}))
         codes = _codes(_codes(DEFAULT_CODES, table), flags)
         self._settings = Settings(
-            codes, target_named(merged.get("target", DEFAULT)), (), merged.get("unsafe-fixes", False)
+            codes, target_named(merged.get("target", default_target)), (), merged.get("unsafe-fixes", False)
         )
 
     def excludes(self, path: str, by_parents: bool = False) -> bool:
-        return any(globs.match(path, by_parents) for globs in self._excludes)
+        return any(paths.match(path, by_parents) for paths in self._excludes)
 
     def settings_for(self, path: str) -> Settings:
         sizes = dict(self._assumed[0])
-        for globs, own in self._sizes:
-            sizes |= own if globs.match(path) else {}
+        for paths, own in self._sizes:
+            sizes |= own if paths.match(path) else {}
         # A flag wins, also over a setting that names a kernel.
         sizes = {key: size for key, size in sizes.items() if key.rpartition(".")[2] not in self._assumed[1]}
-        codes = self._settings.codes.difference(*(ignored for globs, ignored in self._ignores if globs.match(path)))
+        codes = self._settings.codes.difference(*(ignored for paths, ignored in self._ignores if paths.match(path)))
         return self._settings._replace(codes=codes, assume=tuple(sorted((sizes | self._assumed[1]).items())))
 
 
 class Configuration:
-    def __init__(self, flags: Table, file: str | None = None, isolated: bool = False) -> None:
-        self.flags = flags
-        self._default = Project(os.getcwd(), {}, flags)
+    def __init__(
+        self, flags: Table, file: str | None = None, isolated: bool = False, default_target: str = DEFAULT
+    ) -> None:
+        if file and isolated:
+            raise SettingsError("--config cannot be combined with --isolated")
+        self._project = partial(Project, flags=flags, default_target=default_target)
+        self._default = self._project(os.getcwd(), {})
         self._only = self._default if isolated else None
         self._projects: dict[str, Project] = {}
         if file:
@@ -108,8 +152,9 @@ class Configuration:
         return project.force_exclude and project.excludes(path, by_parents=True)
 
     def _load(self, path: str) -> Project | None:
-        data = read_if_present(path)
-        if not data or b"ascend" not in data:
+        data = read_settings(path)
+        # Without the zero bytes, a file saved as UTF-16 is noticed too.
+        if not data or b"ascend" not in data.replace(b"\0", b"").lower():
             return None
         if sys.version_info >= (3, 11):
             import tomllib
@@ -117,13 +162,11 @@ class Configuration:
             import tomli as tomllib
 
         try:
-            tools = _expect("tool", tomllib.loads(data.decode("utf-8-sig")).get("tool", {}), dict)
-            if _TOOL.replace("-", "_") in tools:
-                raise SettingsError(f"unknown table [tool.{_TOOL.replace('-', '_')}]; did you mean [tool.{_TOOL}]?")
-            return (
-                Project(os.path.dirname(path), _expect(_TOOL, tools[_TOOL], dict), self.flags)
-                if _TOOL in tools
-                else None
-            )
+            document = tomllib.loads(data.decode("utf-8-sig"))
+            tools = _expect("tool", document.get("tool", {}), dict)
+            _refuse_misplaced_table(document)
+            return self._project(os.path.dirname(path), _expect(_TOOL, tools[_TOOL], dict)) if _TOOL in tools else None
+        except UnicodeError:
+            raise SettingsError(f"{path}: TOML must be saved as UTF-8") from None
         except (SettingsError, ValueError) as error:
             raise SettingsError(f"{path}: {error}") from None

@@ -51,3 +51,8 @@ class FileReport(NamedTuple):
     new: bytes | None = None
     changes: int = 0  # findings fixed, or rows silenced
     error: str | None = None
+    unsafe_fixes: bool = False  # as this file's own settings have it
+
+    def fixable(self, finding: Finding) -> bool:
+        """Whether `--fix` would fix it."""
+        return bool(finding.fix and finding.fix.applies(self.unsafe_fixes))

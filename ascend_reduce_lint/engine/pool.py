@@ -1,62 +1,80 @@
-"""Running jobs on all cores. A worker that dies costs the one file that killed it."""
+"""Running jobs on all cores. A worker that dies costs the one file that killed it, and none outlives the run."""
 
 from __future__ import annotations
 
 import gc
 import multiprocessing
+import os
 import signal
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import threading
+from collections import deque
+from collections.abc import Generator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any
 
 from ascend_reduce_lint.engine.jobs import Job, Outcome, work
 
 _CHUNK = 12
+_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
 
 
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the main process handles Ctrl-C
+def _end_with_parent() -> None:
+    """Also after a SIGKILL, and in the middle of a job. A worker that lived on would hold standard output open."""
+    _CONTEXT.parent_process().join()
+    os._exit(1)
+
+
+def _serve(connection: Connection, jobs: list[Job]) -> None:
+    for number in signal.valid_signals():
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_IGN)  # the main process handles it, and ends us
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
     gc.freeze()
+    with suppress(EOFError, OSError):
+        while True:
+            connection.send([work(jobs[number]) for number in connection.recv()])
 
 
-def _work_on(jobs: list[Job]) -> list[Outcome]:
-    return [work(job) for job in jobs]
-
-
-def _attempt(chunks: list[list[Job]], workers: int) -> Iterator[list[Outcome] | None]:
-    """The outcomes of each chunk in order, or None where the pool broke first."""
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    pool = ProcessPoolExecutor(workers, context, _prepare_worker)
-    futures = []
-    try:
-        try:
-            for chunk in chunks:
-                futures.append(pool.submit(_work_on, chunk))
-        except BrokenProcessPool:
-            pass
-        for future in futures:
-            yield None if future.exception() else future.result()
-        yield from [None] * (len(chunks) - len(futures))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def in_parallel(jobs: list[Job], workers: int) -> Iterator[tuple[Job, Outcome]]:
+def in_parallel(jobs: list[Job], workers: int) -> Generator[tuple[Job, Outcome]]:
+    """The outcomes as they arrive. Closing the generator ends the workers at once."""
     size = max(min(_CHUNK, len(jobs) // (4 * workers)), 1)
-    chunks = [jobs[start : start + size] for start in range(0, len(jobs), size)]
-    lost: list[Job] = []
-    for chunk, outcomes in zip(chunks, _attempt(chunks, workers), strict=True):
-        if outcomes is None:
-            lost += chunk
-        else:
-            yield from zip(chunk, outcomes, strict=True)
-    while lost:
-        # With one worker and one job at a time, the first job without an outcome is the culprit.
-        retried, lost = lost, []
-        for position, outcomes in enumerate(_attempt([[job] for job in retried], 1)):
-            yield retried[position], outcomes[0] if outcomes else Outcome(error="the process that checked it died")
-            if outcomes is None:
-                lost = retried[position + 1 :]
-                break
+    waiting = deque(range(len(jobs))[start : start + size] for start in range(0, len(jobs), size))
+    busy: dict[Connection, range] = {}
+    processes = []
+
+    def hand_out(connection: Connection) -> None:
+        if waiting:
+            busy[connection] = waiting.popleft()
+            with suppress(OSError):  # its death is noticed when its answer is read
+                connection.send(busy[connection])
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < workers:
+                ours, theirs = _CONTEXT.Pipe()
+                process = _CONTEXT.Process(target=_serve, args=(theirs, jobs), daemon=True)
+                process.start()
+                processes.append(process)
+                theirs.close()
+                hand_out(ours)
+            for connection in wait(list(busy)):
+                assert isinstance(connection, Connection)
+                chunk = busy.pop(connection)
+                try:
+                    outcomes = connection.recv()
+                except (EOFError, OSError):
+                    if len(chunk) > 1:  # one by one, to find the file that killed it
+                        waiting.extend(range(number, number + 1) for number in chunk)
+                        continue
+                    outcomes = [Outcome(error="the process that checked it died")]
+                else:
+                    hand_out(connection)
+                yield from zip((jobs[number] for number in chunk), outcomes, strict=True)
+    finally:
+        for process in processes:
+            process.kill()
+        for process in processes:
+            process.join()

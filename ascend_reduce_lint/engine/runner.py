@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ascend_reduce_lint.engine.config import Configuration
@@ -51,12 +52,11 @@ class Runner:
                     jobs.append(job)
                 elif cached.findings:
                     reports.append(cached)
-        gc.disable()
-        for job, outcome in _outcomes(jobs, progress):
-            report = self.finish(job, outcome)
-            if report.findings or report.error or report.new is not None:
-                reports.append(report)
-        gc.enable()
+        with _outcomes(jobs, progress) as outcomes:
+            for job, outcome in outcomes:
+                report = self.finish(job, outcome)
+                if report.findings or report.error or report.new is not None:
+                    reports.append(report)
         for cache in self._caches.values():
             cache.save()
         return sorted(reports, key=lambda report: report.path)
@@ -79,34 +79,43 @@ class Runner:
         findings = cache.get(job.path, job.data, job.settings) if cache else None
         if findings is None or (findings and self.mode == "add-noqa"):
             return None
+        report = FileReport(job.path, job.data, findings, unsafe_fixes=job.settings.unsafe_fixes)
         # A fix is always made afresh: nothing that is written comes from the cache.
-        if self.mode == "fix" and any(f.fix and f.fix.applies(job.settings.unsafe_fixes) for f in findings):
-            return None
-        return FileReport(job.path, job.data, findings)
+        return None if self.mode == "fix" and any(map(report.fixable, findings)) else report
 
     def finish(self, job: Job, outcome: Outcome) -> FileReport:
         if outcome.neighbours is not None and (cache := self._cache_for(job)):
             cache.put(job.path, job.data, job.settings, outcome.neighbours, list(outcome.findings))
+        report = FileReport(
+            job.path, job.data, outcome.findings, outcome.new, outcome.changes, outcome.error, job.settings.unsafe_fixes
+        )
         if outcome.new is not None and self.writes:
             from ascend_reduce_lint.source.writing import replace
 
             try:
                 replace(job.path, job.data, outcome.new)
             except SourceError as error:
-                return FileReport(job.path, job.data, outcome.before, error=str(error))
-        return FileReport(job.path, job.data, outcome.findings, outcome.new, outcome.changes, outcome.error)
+                return report._replace(findings=outcome.before, new=None, changes=0, error=str(error))
+        return report
 
 
-def _outcomes(jobs: list[Job], progress: bool) -> Iterator[tuple[Job, Outcome]]:
+@contextmanager
+def _outcomes(jobs: list[Job], progress: bool) -> Iterator[Iterator[tuple[Job, Outcome]]]:
     size = sum(len(job.data) for job in jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    outcomes: Iterator[tuple[Job, Outcome]] = ((job, work(job)) for job in jobs)
+    source: Generator[tuple[Job, Outcome]] = ((job, work(job)) for job in jobs)
     if size >= _PARALLEL_BYTES and len(jobs) > 1:
         from ascend_reduce_lint.engine.pool import in_parallel
 
-        outcomes = in_parallel(jobs, min(cores, len(jobs), _MAX_WORKERS, 2 * size // _PARALLEL_BYTES))
-    if progress and size >= _PROGRESS_BYTES:
-        from ascend_reduce_lint.report.progress import tracked
+        source = in_parallel(jobs, min(cores, len(jobs), _MAX_WORKERS, 2 * size // _PARALLEL_BYTES))
+    gc.disable()
+    try:
+        if progress and size >= _PROGRESS_BYTES:
+            from ascend_reduce_lint.report.progress import tracked
 
-        outcomes = tracked(outcomes, len(jobs), "Checking")
-    return outcomes
+            yield tracked(source, len(jobs), "Checking")
+        else:
+            yield source
+    finally:
+        source.close()
+        gc.enable()

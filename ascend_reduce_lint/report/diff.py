@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
@@ -47,8 +48,16 @@ def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
             yield from (b"+" + line for line in (() if kind == "equal" else new[j:j_end]))
 
 
+def _header_name(path: str) -> bytes:
+    """As git writes it: a tab ends a name with a space, and a stranger one is quoted as in C."""
+    name = os.fsencode(path)
+    if printable(path) != path or path != path.strip() or re.search(rb'["\t]', name):
+        return b'"%s"' % re.sub(rb'[^ -~]|["\\]', lambda byte: b"\\%03o" % byte[0][0], name)
+    return name + b"\t" * (b" " in name)
+
+
 def as_diff(report: FileReport) -> bytes:
-    name = os.fsencode(printable(shown_path(report.path)))
+    name = _header_name(shown_path(report.path))
     lines = _hunks(io.BytesIO(report.data).readlines(), io.BytesIO(report.new or report.data).readlines())
     body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
     return b"--- %s\n+++ %s\n%s" % (name, name, body)

@@ -15,25 +15,21 @@ _MAX_EXCERPT_ROWS = 6
 _MAX_EXCERPT_WIDTH = 400
 
 
-def applies(finding: Finding, unsafe_fixes: bool) -> bool:
-    return bool(finding.fix and finding.fix.applies(unsafe_fixes))
-
-
-def _headline(path: str, finding: Finding, unsafe_fixes: bool) -> Line:
+def _headline(path: str, finding: Finding, fixable: bool) -> Line:
     place = f":{finding.span.row}:{finding.span.column}: "
-    mark = " [*]" if applies(finding, unsafe_fixes) else ""
+    mark = " [*]" if fixable else ""
     return [(path, "bold"), (place, ""), (finding.code, "bold red"), (mark, "cyan"), (f" {finding.message}", "")]
 
 
-def concise(report: FileReport, unsafe_fixes: bool) -> Iterator[Line]:
+def concise(report: FileReport) -> Iterator[Line]:
     path = shown_path(report.path)
-    return (_headline(path, finding, unsafe_fixes) for finding in report.findings)
+    return (_headline(path, finding, report.fixable(finding)) for finding in report.findings)
 
 
-def full(report: FileReport, unsafe_fixes: bool) -> Iterator[Line]:
+def full(report: FileReport) -> Iterator[Line]:
     if report.findings:
         source = Source(decode(report.new or report.data)[0])
-        for finding, headline in zip(report.findings, concise(report, unsafe_fixes), strict=True):
+        for finding, headline in zip(report.findings, concise(report), strict=True):
             yield from (headline, *_excerpt(source, finding), [])
 
 
@@ -74,9 +70,13 @@ def _excerpt(source: Source, finding: Finding) -> Iterator[Line]:
     yield [(f"{margin} = ", _GUTTER), ("help", "bold cyan"), (f": {finding.help}", "")]
 
 
-def statistics(reports: list[FileReport], unsafe_fixes: bool) -> list[dict[str, object]]:
+def _fixable(reports: list[FileReport]) -> list[Finding]:
+    return [finding for report in reports for finding in report.findings if report.fixable(finding)]
+
+
+def statistics(reports: list[FileReport]) -> list[dict[str, object]]:
     findings = [finding for report in reports for finding in report.findings]
-    fixable = Counter(finding.code for finding in findings if applies(finding, unsafe_fixes))
+    fixable = Counter(finding.code for finding in _fixable(reports))
     return [
         {
             "code": code,
@@ -94,7 +94,7 @@ def statistics_line(row: dict[str, object]) -> Line:
     return [(f"{row['count']:>5}\t", "bold"), (str(row["code"]), "bold red"), (f"\t[{mark}] {row['name']}", "")]
 
 
-def summary(reports: list[FileReport], unsafe_fixes: bool) -> Iterator[Line]:
+def summary(reports: list[FileReport]) -> Iterator[Line]:
     findings = [finding for report in reports for finding in report.findings]
     fixed = sum(report.changes for report in reports)
     if not findings and not fixed:
@@ -103,7 +103,7 @@ def summary(reports: list[FileReport], unsafe_fixes: bool) -> Iterator[Line]:
         return
     tally = f" ({fixed} fixed, {len(findings)} remaining)" if fixed else ""
     yield [(f"Found {counted(len(findings) + fixed, 'finding')}{tally}.", "")]
-    if fixable := sum(applies(finding, unsafe_fixes) for finding in findings):
+    if fixable := len(_fixable(reports)):
         yield [("[*]", "cyan"), (f" {fixable} fixable with `--fix`.", "")]
     if held := sum(bool(finding.fix) for finding in findings) - fixable:
         advice = "prove them with `verify --fix`, state sizes with `--assume`, or apply them with `--unsafe-fixes`"

@@ -6,7 +6,7 @@ import os
 import re
 import stat
 
-from ascend_reduce_lint.errors import SourceError
+from ascend_reduce_lint.errors import SettingsError, SourceError
 
 # `@triton.jit`, `@jit`, or either under another name; not `@torch.jit.script`.
 _JIT = (re.compile(rb"@[\w.]*jit\b(?!\.)"), re.compile(rb"jit as "), re.compile(rb"= *triton\.jit"))
@@ -34,6 +34,14 @@ def read_if_present(path: str) -> bytes | None:
     except SourceError:
         return None
     return data if len(data) <= MAX_BYTES else None
+
+
+def read_settings(path: str) -> bytes | None:
+    """None only where there is no such file. To pass over one would fix the files that it excludes."""
+    try:
+        return read(path) if os.path.lexists(path) else None
+    except SourceError as error:
+        raise SettingsError(f"{path}: {error}") from None
 
 
 def refuse_if_large(size: int, limit: int = MAX_BYTES) -> None:

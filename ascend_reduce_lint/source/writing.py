@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import stat
-import tempfile
 from contextlib import suppress
+from functools import partial
 
 from ascend_reduce_lint.errors import SourceError
 from ascend_reduce_lint.source.reading import read
@@ -19,12 +19,13 @@ def replace(path: str, old: bytes, new: bytes) -> None:
             raise SourceError("not fixed: the file is read-only")
         if status.st_nlink > 1:
             raise SourceError("not fixed: the file has other hard links, which replacing it would leave behind")
-        descriptor, temporary = tempfile.mkstemp(prefix=".arl-", suffix=".tmp", dir=os.path.dirname(target))
+        # Named before it is made, so that no signal can come between making it and knowing what to remove.
+        temporary = os.path.join(os.path.dirname(target), f".arl-{os.urandom(8).hex()}.tmp")
         try:
-            with open(descriptor, "wb") as file:
+            with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(new)
                 file.flush()
-                os.fsync(descriptor)
+                os.fsync(file.fileno())
             with suppress(PermissionError, AttributeError):  # only root may give a file away, and not on Windows
                 os.chown(temporary, status.st_uid, status.st_gid)
             os.chmod(temporary, stat.S_IMODE(status.st_mode))
