@@ -19,14 +19,14 @@ def bound_arguments(function: Callable[..., Any], args: Sequence[Any], kwargs: M
     return dict(bound.arguments)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     import triton.language as tl
 
     value = value.value if isinstance(value, tl.constexpr) else value
     if isinstance(value, tl.dtype):
         return {"dtype": value.name}
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value if value is None or isinstance(value, int | float | str) else repr(value)
 
 
@@ -46,8 +46,8 @@ def signature_of(
         # A launch folds a 1 into the code, which is how a unit stride makes a load contiguous.
         folded = type(value) is int and value == 1 and not {place, name} & {*do_not_specialize}
         if folded or value is None or "constexpr" in str(parameter.annotation):
-            constants[name] = _plain(value)
+            constants[name] = plain(value)
         else:
             types[name] = str(type_of(value))
-    passed = {name: _plain(value) for name, value in (options or {}).items() if name not in (*arguments, *_NOT_OPTIONS)}
+    passed = {name: plain(value) for name, value in (options or {}).items() if name not in (*arguments, *_NOT_OPTIONS)}
     return Signature(types, constants, passed)

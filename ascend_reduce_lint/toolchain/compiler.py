@@ -14,12 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from queue import SimpleQueue
+from queue import LifoQueue
 from typing import Any, NamedTuple
 
 from ascend_reduce_lint.errors import install_command
 from ascend_reduce_lint.toolchain.bundle import Bundle
-from ascend_reduce_lint.toolchain.instructions import Compiled, LoopCost
+from ascend_reduce_lint.toolchain.instructions import Code, Compiled, LoopCost
 
 TIMEOUT_SECONDS = 120
 INSTALL = install_command("cpu")
@@ -69,7 +69,7 @@ class _Worker:
         ready = select.select([process.stdout], [], [], timeout)[0]
         if ready and (answer := process.stdout.readline()):
             compiled = Compiled(*json.loads(answer))
-            return compiled._replace(loops=tuple(LoopCost(*cost) for cost in compiled.loops))
+            return compiled._replace(loops=tuple(LoopCost(*cost) for cost in compiled.loops), code=Code(*compiled.code))
         self.stop()
         return Compiled("crashed", "the compiler crashed" if ready else f"the compiler took over {timeout:g} s")
 
@@ -91,7 +91,7 @@ class Compiler:
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         count = min(os.cpu_count() or 1, _MAX_WORKERS)
         self._workers = [_Worker(list(self.command), self._scratch.name) for _ in range(count)]
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._idle: LifoQueue[_Worker] = LifoQueue()  # a worker that has started is preferred
         for worker in self._workers:
             self._idle.put(worker)
         self._threads = ThreadPoolExecutor(count)

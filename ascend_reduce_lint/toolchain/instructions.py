@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ascend_reduce_lint.toolchain.listing import Instruction, parse
+
 _TILE = re.compile(r"memref<((?:\d+x)+)")
-_VECTOR = re.compile(r"hivm\.hir\.(v\w+|copy)\b")
 _NARROWEST_TILE = 64
 
 
@@ -20,6 +22,16 @@ class LoopCost(NamedTuple):
     conditional: bool = False
 
 
+class Code(NamedTuple):
+    """What the time model replays."""
+
+    listing: str = ""
+    chip: str = ""
+    parameters: Sequence[str] = ()  # those that are not constants, in order
+    loops_over_programs: bool = False  # whether each core is started once, and takes its programs in turn
+    merged: Sequence[int] | None = (1, 1, 1)  # programs that the compiler made one, by axis; None if we cannot tell
+
+
 class Compiled(NamedTuple):
     status: str  # "ok", "overflow", "rejected" (by Triton's front end), "failed" (further on) or "crashed"
     detail: str = ""
@@ -28,6 +40,7 @@ class Compiled(NamedTuple):
     stalls: bool = False
     loops: tuple[LoopCost, ...] = ()
     fingerprint: str = ""  # of the code that Triton generated
+    code: Code = Code()
 
     def per_iteration(self, loops: int | None = None) -> LoopCost | None:
         """The sum over its loops. Past `loops` of them, the conditional ones are a fix's slow path for NaN."""
@@ -39,12 +52,14 @@ class Compiled(NamedTuple):
 
 def read_output(output: str, fingerprint: str) -> Compiled:
     # The instructions are listed once memory is planned. A kernel that takes no UB prints no size.
-    if "IR Dump After VerifyCapability" in output and "compilation still failed" not in output:
+    listing = output.partition("IR Dump After VerifyCapability")[2]
+    if listing and "compilation still failed" not in output:
         sizes = re.findall(r"UB size = (\d+) bits", output) or ["0"]
         double_buffered = "enable-auto-multi-buffer to false" not in output
         # The 950 fuses its vector instructions into functions of another instruction set.
-        loops = () if "ave.hir." in output else tuple(_loop_costs(output))
-        return Compiled("ok", "", int(sizes[-1]) // 8, double_buffered, "may stall pipe" in output, loops, fingerprint)
+        loops = () if "ave.hir." in output else tuple(_loop_costs(parse(listing)))
+        stalls = "may stall pipe" in output
+        return Compiled("ok", "", int(sizes[-1]) // 8, double_buffered, stalls, loops, fingerprint, Code(listing))
     if overflow := re.findall(r"(\w+) overflow, requires (\d+) bits", output):
         space, needed = overflow[-1][0].upper(), int(overflow[-1][1]) // 8
         return Compiled("overflow", f"needs {needed / 1024:.0f} KiB of {space}", needed, fingerprint=fingerprint)
@@ -53,45 +68,33 @@ def read_output(output: str, fingerprint: str) -> Compiled:
     return Compiled("failed", (errors[0] if errors else "no memory plan was printed")[:200], fingerprint=fingerprint)
 
 
-class _Region:
-    def __init__(self, header: str) -> None:
-        self.header = header
-        self.lines: list[str] = []
-        self.holds_loading_loop = False
+def _loop_costs(owner: Instruction, conditional: bool = False) -> Iterator[LoopCost]:
+    for region in owner.regions:
+        for instruction in region.body:
+            inner = list(_loop_costs(instruction, conditional or instruction.name == "scf.if"))
+            if not inner and instruction.name in ("scf.for", "scf.while"):
+                body = list(_usual(instruction))
+                inner = [_cost(body, conditional)] if any(each.name == "load" for each in body) else []
+            yield from inner
 
 
-def _loop_costs(listing: str) -> list[LoopCost]:
-    costs, stack = [], [_Region("")]
-    for line in map(str.strip, listing.splitlines()):
-        if line.startswith("}") and len(stack) > 1:
-            region = stack.pop()
-            loops = "scf.for " in region.header or "do {" in region.header
-            loads = any("hivm.hir.load " in inner for inner in region.lines)
-            if loops and loads and not region.holds_loading_loop:
-                costs.append(
-                    _cost(region.lines, any("scf.if " in outer.header or "else" in outer.header for outer in stack))
-                )
-            stack[-1].holds_loading_loop |= region.holds_loading_loop or (loops and loads)
-            if "unlikely_condition" not in line:
-                stack[-1].lines += region.lines
-        if line.endswith("{"):
-            stack.append(_Region(line))
-        else:
-            stack[-1].lines.append(line)
-    return costs
+def _usual(owner: Instruction) -> Iterator[Instruction]:
+    padding = {inner for each in owner.nested() if each.is_unlikely for inner in each.nested()}
+    return (each for each in owner.nested() if each not in padding)
 
 
-def _elements(line: str) -> int:
-    return max((math.prod(map(int, dims[:-1].split("x"))) for dims in _TILE.findall(line)), default=0)
+def _elements(instruction: Instruction) -> int:
+    return max((math.prod(map(int, dims[:-1].split("x"))) for dims in _TILE.findall(instruction.text)), default=0)
 
 
-def _cost(lines: list[str], conditional: bool) -> LoopCost:
-    vector = [(match[1], _elements(line)) for line in lines if (match := _VECTOR.search(line))]
+def _cost(body: list[Instruction], conditional: bool) -> LoopCost:
+    vector = [(each.name, _elements(each)) for each in body if each.name.startswith(("v", "copy"))]
     tile = max([_NARROWEST_TILE, *(elements for _, elements in vector)])
+    waits = [(each.word("set_pipe"), each.word("wait_pipe")) for each in body if each.name == "wait_flag"]
     return LoopCost(
         sum(name == "vreduce" for name, _ in vector),
         sum(name != "vreduce" and 2 * elements >= tile for name, elements in vector),
-        sum("wait_flag[<PIPE_V>, <PIPE_S>" in line for line in lines),
+        waits.count(("PIPE_V", "PIPE_S")),
         conditional,
     )
 

@@ -24,7 +24,11 @@ from ascend_reduce_lint.toolchain.instructions import Compiled, read_output
 from ascend_reduce_lint.toolchain.loading import jit_from
 
 # They make the compiler print its memory plan and its instructions.
-_REPORTS = ("--enable-print-memory-allocated-size=true", "--mlir-print-ir-after=hivm-verify-capability")
+_REPORTS = (
+    "--enable-print-memory-allocated-size=true",
+    "--mlir-print-ir-after=hivm-verify-capability",
+    "--mlir-print-op-generic",
+)
 _SINGLE_BUFFERS = "--enable-auto-multi-buffer=False"
 # What the backend would ask a device: no count of cores to merge programs for, and the 950's cube and vector cores.
 _NO_DEVICE = (0, (False, 28, 56), None)
@@ -47,7 +51,7 @@ def assemble(bundle: Bundle) -> Any:
                         holder = vars(holder.setdefault(owner, ModuleType(owner)))
                     with suppress(ImportError, AttributeError):
                         makers = {"import": _imported, "constant": tl.constexpr, "function": functions.__getitem__}
-                        holder[name] = makers[kind](value)
+                        holder[name] = makers[kind](_constant(value))
 
     bind(("import", "constant"))
     functions += [jit_from(entry["source"], entry["name"], space) for entry, space in zip(bundle, spaces, strict=True)]
@@ -135,7 +139,19 @@ def lower(
     compiled = read_output(done.stdout + done.stderr, hashlib.sha256(code.encode()).hexdigest())
     if compiled.status == "failed" and done.returncode < 0:
         return compiled._replace(status="crashed", detail=f"the compiler died of signal {-done.returncode}")
-    return compiled._replace(double_buffered=False) if _SINGLE_BUFFERS in done.args else compiled
+    return compiled._replace(
+        double_buffered=compiled.double_buffered and _SINGLE_BUFFERS not in done.args,
+        code=compiled.code._replace(
+            chip=chip,
+            parameters=[name for name in kernel.arg_names if name not in constants],
+            loops_over_programs=metadata["auto_blockify_enabled"],
+            merged=None if metadata["program_grid_mapping_applied"] else _merged_programs(metadata),
+        ),
+    )
+
+
+def _merged_programs(metadata: dict[str, Any]) -> list[int]:
+    return [metadata["coalesce_factor"] if axis == metadata["coalesce_axis"] else 1 for axis in range(3)]
 
 
 def _end_with_client() -> None:
