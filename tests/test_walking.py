@@ -33,12 +33,15 @@ def touch(folder, *paths):
 FOLDERS = ["", "a/", "b/", "a/b/", "a/a/", "b/a/b/", "x.py/", "a b/"]
 FILES = ["a.py", "b.py", "k1.py", "#c.py", "!d.py", "e f.py", "[g].py", "核.py"]
 PARTS = ["a", "b", "*", "**", "*.py", "a.py", "?.py", "[a-b].py", "[!a]*", "k[[:digit:]].py", "x.py", "a*", "a b"]
-PARTS += ["\\#c.py", "\\!d.py", "e\\ f.py", "\\[g].py", "[g", "核.py", "*a**", "#c.py", " a.py"]
+PARTS += ["\\#c.py", "\\!d.py", "e\\ f.py", "\\[g].py", "核.py", "*a**", "#c.py", " a.py"]
 
 
 def random_rules(rng):
     def line():
-        start, end = rng.choice(["", "", "!", "!", "/", "!/"]), rng.choice(["", "", "", "/", "  ", "\r"])
+        start, end = (
+            rng.choice(["", "", "!", "!", "/", "!/"]),
+            rng.choice(["", "", "", "/", "/", "  ", "\r", "[", "\\"]),
+        )
         return start + "/".join(rng.choices(PARTS, k=rng.choice([1, 1, 1, 2, 2, 3]))) + end
 
     return "\n".join(line() for _ in range(rng.randint(0, 4))) + "\n"
