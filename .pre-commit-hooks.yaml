@@ -4,6 +4,6 @@
   # pre-commit names each file, and a named file is only excluded when forced.
   entry: ascend-reduce-lint check --force-exclude
   language: python
-  types: [python]
+  types_or: [python, jupyter]
   # The linter spreads its work over the cores itself.
   require_serial: true

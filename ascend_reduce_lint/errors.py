@@ -5,6 +5,17 @@ class SourceError(Exception):
     """One file could not be read, parsed or written."""
 
 
+class ParseError(SourceError):
+    """A syntax error, with its row where Python gives one."""
+
+    def __init__(self, reason: str, row: int = 0) -> None:
+        self.reason, self.row = reason, row
+        super().__init__(self.at(f"line {row}"))
+
+    def at(self, place: str) -> str:
+        return f"syntax error at {place}: {self.reason}" if self.row else self.reason
+
+
 class SettingsError(Exception):
     """A flag or a configuration file is wrong."""
 

@@ -1,14 +1,16 @@
 """Time the linter beside Ruff and ast-grep, as ratios from one run.
 
-    python -m benchmarks.lint_speed CORPUS
+    python -m benchmarks.lint_speed CORPUS [mixed] [corpus] [fix] [start] [memory] [editor] [growth]
 
-It needs `ruff`, `ast-grep` (pip install ast-grep-cli) and torch, whose source stands in for a large repository.
+It needs `ruff`, `ast-grep` (pip install ast-grep-cli), pygls, and torch, whose source stands in for the Python that
+surrounds the kernels in a mixed repository. Each row gives the ratio of the times, and that of the CPU times.
 """
 
 from __future__ import annotations
 
 import compileall
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -16,13 +18,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import ascend_reduce_lint
+from benchmarks.editor import Editor
 
 ROUNDS = 7
 US = ["ascend-reduce-lint", "--output-format", "concise"]
+UNCACHED = [*US, "--no-cache"]
 RUFF = ["ruff", "check", "--isolated", "--no-cache", "--output-format", "concise"]
 RULE = "{id: r, language: python, rule: {pattern: tl.sum($$$), inside: {kind: for_statement, stopBy: end}}}"
 AST_GREP = ["ast-grep", "scan", "--report-style", "short", "--inline-rules", RULE]
@@ -39,18 +45,25 @@ def launch{number}(x, out):
     kernel{number}[(1,)](x, out, x.numel(), BLOCK=128)
 """
 PAIR = "        x = x * 0.5\n        total += tl.sum(x)\n"
+# With FlagGems, these make about 720,000 lines.
+TORCH_PARTS = ("ao", "distributed", "distributions", "fx", "nn", "onnx", "utils", "_export", "_functorch", "_vendor")
 Command = list[str]
 
 
-def run(command: Command, folder: Path) -> tuple[float, float]:
-    """Seconds, and the peak megabytes of its largest process."""
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # of all its processes
+    megabytes: float  # the peak of the largest
+
+
+def run(command: Command, folder: Path) -> Cost:
     start = time.perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode > 1:
         raise SystemExit(f"{command} exited with {process.returncode}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def compare(title: str, ours: Command, theirs: Command, folder: Path, reset: Callable[[], object] = int) -> None:
@@ -58,9 +71,13 @@ def compare(title: str, ours: Command, theirs: Command, folder: Path, reset: Cal
     for _ in range(ROUNDS + 1):
         reset()
         rounds.append((run(theirs, folder), run(ours, folder)))
-    other, own = (statistics.median(pair[side][0] for pair in rounds[1:]) for side in (0, 1))
-    memory = max(pair[1][1] for pair in rounds)
-    print(f"{title:<62} {own:6.3f} s / {other:6.3f} s = {own / other:5.2f}x  {memory:4.0f} MB", flush=True)
+    other, own = (Cost(*map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds[1:], strict=True))
+    cpu = own.cpu_seconds / other.cpu_seconds
+    show(title, own.seconds, other.seconds, f"CPU {cpu:5.2f}x  {own.megabytes:4.0f} MB")
+
+
+def show(title: str, own: float, other: float, more: str = "") -> None:
+    print(f"{title:<62} {own:6.3f} s / {other:6.3f} s = {own / other:5.2f}x  {more}", flush=True)
 
 
 def copy_sources(source: Path, target: Path) -> None:
@@ -71,13 +88,76 @@ def copy_sources(source: Path, target: Path) -> None:
 
 def generated(folder: Path, files: int = 1, kernels: int = 1, pairs: int = 1) -> Path:
     text = HEAD + "".join(KERNEL.format(number=number, statements=PAIR * pairs) for number in range(kernels))
-    (target := folder / f"generated-{files}-{kernels}-{pairs}").mkdir()
+    target = Path(tempfile.mkdtemp(dir=folder))
     for number in range(files):
         (target / f"k{number}.py").write_text(text)
     return target
 
 
-def main(corpus: Path) -> None:
+def tree(name: str, folder: Path) -> None:
+    texts = [file.read_bytes() for file in (folder / name).rglob("*.py")]
+    lines, kernels = sum(text.count(b"\n") for text in texts), sum(b"@triton.jit" in text for text in texts)
+    print(f"{name}: {lines:,} lines in {len(texts):,} files, of which {kernels:,} have kernels")
+    compare(f"{name}, uncached / ast-grep", [*UNCACHED, name], [*AST_GREP, name], folder)
+    compare(f"{name}, cached / uncached Ruff", [*US, name], [*RUFF, name], folder)
+
+
+def fix(folder: Path) -> None:
+    for flags in (["--fix"], ["--fix", "--unsafe-fixes"]):
+        title, ours = f"corpus, {' '.join(flags)} / ast-grep", [*UNCACHED, *flags, "fixed"]
+        compare(title, ours, [*AST_GREP, "corpus"], folder, lambda: copy_sources(folder / "corpus", folder / "fixed"))
+
+
+def start(folder: Path) -> None:
+    for title, file, imports in (
+        ("no kernel", "corpus/liger_kernel/utils.py", "click"),
+        ("a finding", "corpus/flag_gems/experimental_ops/mv.py", "click, libcst"),
+    ):
+        theirs = [sys.executable, "-c", f"import {imports}"]
+        compare(f"one file, {title} / import {imports}", [*UNCACHED, file], theirs, folder)
+
+
+def memory(folder: Path) -> None:
+    target = generated(folder, kernels=2000)
+    for flag in ("--no-cache", "--fix"):
+        print(f"one file of 2,000 kernels, {flag}: {run([*UNCACHED, flag], target).megabytes:.0f} MB", flush=True)
+
+
+def editor(folder: Path) -> None:
+    """Each edit is in another kernel's loop, and makes a text that the server has not seen."""
+    for file in (
+        generated(folder, kernels=166) / "k0.py",
+        folder / "corpus/liger_kernel/ops/backends/_ascend/ops/mhc.py",
+    ):
+        text, connected = file.read_text(encoding="utf-8"), Editor([US[0], "server"], folder)
+        connected.open(file.as_uri(), text)
+        places = [call.end() for call in re.finditer(r"tl\.sum\(", text)]
+        edits, colds = [], []
+        for place in places[:: max(len(places) // ROUNDS, 1)][::-1]:
+            text, began = f"{text[:place]}2 * {text[place:]}", time.perf_counter()
+            connected.change(file.as_uri(), text)
+            edits.append(time.perf_counter() - began)
+            colds.append(run([*UNCACHED, str(file)], folder).seconds)
+        connected.close()
+        title = f"an edit in {file.name} ({len(text.splitlines()):,} lines) / a cold run"
+        show(title, statistics.median(edits), statistics.median(colds), f"slowest {max(edits):.3f} s")
+
+
+def growth(folder: Path) -> None:
+    for what, size in (("files", 300), ("kernels", 200), ("pairs", 300)):
+        small, large = (generated(folder, **{what: count}) for count in (size, 10 * size))
+        title = f"{10 * size} / {size} {'pairs of statements' if what == 'pairs' else what}"
+        compare(title, [*UNCACHED, "--diff", str(large)], [*UNCACHED, "--diff", str(small)], folder)
+
+
+GROUPS: dict[str, Callable[[Path], None]] = {
+    "mixed": partial(tree, "mixed"),
+    "corpus": partial(tree, "corpus"),
+    **{group.__name__: group for group in (fix, start, memory, editor, growth)},
+}
+
+
+def main(corpus: Path, groups: list[str]) -> None:
     # As an install does. An editable one has no bytecode where PYTHONDONTWRITEBYTECODE is set.
     compileall.compile_dir(Path(ascend_reduce_lint.__file__).parent, quiet=1)
     torch = find_spec("torch")
@@ -85,37 +165,12 @@ def main(corpus: Path) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         copy_sources(corpus, folder / "corpus")
-        copy_sources(corpus / "liger_kernel", folder / "large/liger_kernel")
-        copy_sources(Path(torch.origin).parent, folder / "large/torch")
-        # A file of torch's needs a newer Python than some that we run on.
-        uncached = [*US, "--no-cache", "--exclude", "py312_*"]
-        for tree in ("large", "corpus"):
-            compare(f"{tree}, uncached / ast-grep", [*uncached, tree], [*AST_GREP, tree], folder)
-            compare(f"{tree}, cached / uncached Ruff", [*US, "--exclude", "py312_*", tree], [*RUFF, tree], folder)
-        for flags in (["--fix"], ["--fix", "--unsafe-fixes"]):
-            ours, theirs = [*uncached, *flags, "fixed"], [*AST_GREP, "corpus"]
-            compare(
-                f"corpus, {' '.join(flags)} / ast-grep",
-                ours,
-                theirs,
-                folder,
-                lambda: copy_sources(corpus, folder / "fixed"),
-            )
-        for title, file, imports in (
-            ("no kernel", "corpus/liger_kernel/utils.py", "click"),
-            ("a finding", "corpus/flag_gems/experimental_ops/mv.py", "click, libcst"),
-        ):
-            compare(
-                f"one file, {title} / import {imports}",
-                [*uncached, file],
-                [sys.executable, "-c", f"import {imports}"],
-                folder,
-            )
-        for what, size in (("files", 300), ("kernels", 200), ("pairs", 300)):
-            small, large = (generated(folder, **{what: count}) for count in (size, 10 * size))
-            title = f"{10 * size} / {size} {'pairs of statements' if what == 'pairs' else what}"
-            compare(title, [*uncached, "--diff", str(large)], [*uncached, "--diff", str(small)], folder)
+        copy_sources(corpus / "flag_gems", folder / "mixed/flag_gems")
+        for part in TORCH_PARTS:
+            copy_sources(Path(torch.origin).parent / part, folder / "mixed/torch" / part)
+        for group in groups or GROUPS:
+            GROUPS[group](folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])

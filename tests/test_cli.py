@@ -84,6 +84,7 @@ def test_sarif_has_rules_results_and_fixes(cli, tmp_path):
     assert log["version"] == "2.1.0" and result["ruleId"] in {rule["id"] for rule in driver["rules"]}
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "a%20b.py"
     assert len(result["fixes"][0]["artifactChanges"][0]["replacements"]) == 3
+    assert all(rule["id"] in rule["fullDescription"]["text"] for rule in driver["rules"])
 
 
 def test_users_text_stays_text(cli, tmp_path):
@@ -179,3 +180,8 @@ def test_a_file_without_kernels_loads_no_heavy_package(cli, tmp_path):
         return heavy & {line.split("|")[-1].strip() for line in report.splitlines()}
 
     assert (loaded("sub"), loaded("k.py")) == (set(), {"libcst"})
+
+
+def test_a_file_named_like_a_standard_module_is_not_run(cli, tmp_path):
+    write(tmp_path, {f"{name}.py": "raise SystemExit(9)\n" + SAFE for name in ("copy", "typing", "click")})
+    assert len(reported(cli)) == 3

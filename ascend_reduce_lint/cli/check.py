@@ -8,17 +8,18 @@ from typing import Any, TextIO
 
 import click
 
-from ascend_reduce_lint.cli.options import configuration_from, settings_options
+from ascend_reduce_lint.cli.options import configuration_from, settings_options, warn_of_idle_sizes
 from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.engine.findings import FileReport
 from ascend_reduce_lint.engine.jobs import Mode, Outcome, work
 from ascend_reduce_lint.engine.runner import Runner
 from ascend_reduce_lint.errors import SettingsError
 from ascend_reduce_lint.report import text
-from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error
-from ascend_reduce_lint.source.reading import MAX_BYTES
+from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error, write_warning
+from ascend_reduce_lint.source.reading import MAX_SCANNED_BYTES, WALKED
 
 _TEXT_FORMATS = {"full": text.full, "concise": text.concise}
+_WHOLE_FORMATS = ("github", "gitlab", "sarif", "markdown")
 
 
 @click.command()
@@ -26,9 +27,10 @@ _TEXT_FORMATS = {"full": text.full, "concise": text.concise}
 @click.option("--fix", is_flag=True, help="Rewrite the kernels whose fixes are safe.")
 @click.option("--diff", is_flag=True, help="Print the fixes as a diff, and write nothing.")
 @click.option("--unsafe-fixes/--no-unsafe-fixes", default=None, help="Include the fixes that may not fit the UB.")
-@click.option("--output-format", type=click.Choice([*_TEXT_FORMATS, "json", "github", "sarif"]), default="full")
+@click.option("--output-format", type=click.Choice([*_TEXT_FORMATS, "json", *_WHOLE_FORMATS]), default="full")
 @click.option("--statistics", is_flag=True, help="Count the findings of each rule.")
 @click.option("--add-noqa", is_flag=True, help="Silence every finding with a `# noqa` comment.")
+@click.option("--changed-since", metavar="REF", help="Lint only the kernels that differ from this git commit.")
 @settings_options
 @click.option("--stdin-filename", metavar="PATH", help="Read standard input, as the file at this path.")
 @click.option("-e", "--exit-zero", is_flag=True, help="Exit 0 even when findings remain.")
@@ -45,7 +47,9 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
         raise click.UsageError("--add-noqa cannot be combined with --fix or --diff")
     if ("-" in paths or from_stdin) and paths not in ((), ("-",)):
         raise click.UsageError("standard input cannot be combined with paths")
-    if options["statistics"] and (options["diff"] or options["output_format"] in ("github", "sarif")):
+    if from_stdin and options["changed_since"] is not None:
+        raise click.UsageError("standard input cannot be combined with --changed-since")
+    if options["statistics"] and (options["diff"] or options["output_format"] in _WHOLE_FORMATS):
         raise click.UsageError("--statistics goes with full, concise or json output, and not with --diff")
     configuration = configuration_from(options)
     mode: Mode = "add-noqa" if options["add_noqa"] else "fix" if options["fix"] or options["diff"] else "check"
@@ -59,9 +63,11 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
             sys.stdout.flush()  # before a summary can claim success
             stream = sys.stderr
     else:
-        reports = runner.run(discover(list(paths) or ["."], configuration), progress=sys.stderr.isatty())
+        reports = _check_files(runner, list(paths) or ["."], options["changed_since"])
 
     for report in reports:
+        for warning in report.warnings:
+            write_warning(f"{shown_path(report.path)}: {warning}")
         if report.error:
             write_error(f"{shown_path(report.path)}: {report.error}")
     _print(reports, stream, options)
@@ -69,15 +75,26 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
     sys.exit(2 if any(report.error for report in reports) else int(remain and not options["exit_zero"]))
 
 
+def _check_files(runner: Runner, paths: list[str], changed_since: str | None) -> list[FileReport]:
+    files = discover(paths, runner.configuration, WALKED)
+    warn_of_idle_sizes(runner.configuration, ((file.path, None) for file in files))
+    if changed_since is not None:
+        from ascend_reduce_lint.engine import changes
+
+        files = changes.changed_since(changed_since, paths, files)
+    return runner.run(files, progress=sys.stderr.isatty())
+
+
 def _check_stdin(runner: Runner, filename: str | None) -> FileReport:
     if filename == "":
         raise SettingsError("--stdin-filename is empty")
     try:
         with open(0, "rb", closefd=False) as stdin:
-            data = stdin.read(-1 if runner.mode != "check" else MAX_BYTES + 1)
+            data = stdin.read(-1 if runner.mode != "check" else MAX_SCANNED_BYTES + 1)
     except OSError as error:
         raise SettingsError(f"cannot read standard input: {error.strerror}") from None
     job = runner.job(os.path.abspath(filename or "-"), data)
+    warn_of_idle_sizes(runner.configuration, [(job.path, data)])
     return runner.finish(job, Outcome() if runner.configuration.skips_named(job.path) else work(job))
 
 
@@ -113,7 +130,9 @@ def _print_diffs(reports: list[FileReport]) -> None:
 
     for report in (report for report in reports if report.new):
         if sys.stdout.isatty():
-            lines = as_diff(report).decode(decode(report.data)[1], "replace").replace("\r\n", "\n").split("\n")
+            lines = (
+                as_diff(report).decode(decode(report.data, report.path)[1], "replace").replace("\r\n", "\n").split("\n")
+            )
             colours = {"+": "green", "-": "red", "@": "cyan"}
             write(([(line, colours.get(line[:1], ""))] for line in lines), sys.stdout)
         else:

@@ -15,7 +15,7 @@ from ascend_reduce_lint.cli.streams import OutputError, abandon_output, check_al
 from ascend_reduce_lint.errors import MissingRequirement, SettingsError, Terminated
 from ascend_reduce_lint.report.terminal import write_error
 
-_COMMANDS = ("check", "rule", "verify", "bench")
+_COMMANDS = ("check", "rule", "server", "verify", "bench")
 _OWN_OPTIONS = ("-h", "--help", "-V", "--version")
 _ENDING = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGXCPU", "SIGALRM", "SIGUSR1", "SIGUSR2")
 

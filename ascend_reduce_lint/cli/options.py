@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import click
 
 from ascend_reduce_lint.engine.config import Configuration, Table
 from ascend_reduce_lint.errors import SettingsError
+from ascend_reduce_lint.report.terminal import write_warning
 from ascend_reduce_lint.ub.targets import DEFAULT
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -54,3 +55,12 @@ def configuration_from(options: dict[str, Any], default_target: str = DEFAULT) -
     flags["assume"] = {name: int(text) if text.isdecimal() and len(text) < 20 else text for name, text in sizes.items()}
     flags = {name.replace("_", "-"): value for name, value in flags.items()}
     return Configuration(flags, options["config"], options["isolated"], default_target)
+
+
+def warn_of_idle_sizes(configuration: Configuration, files: Iterable[tuple[str, bytes | None]]) -> None:
+    """Each file is a path, with its bytes unless they are on disk."""
+    if sizes := configuration.flags["assume"]:
+        from ascend_reduce_lint.engine.assumptions import unmatched
+
+        for key in unmatched(sizes, files):
+            write_warning(f"--assume {key} matches no kernel: none has such a parameter, or reads such a global")

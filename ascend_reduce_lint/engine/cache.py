@@ -67,8 +67,8 @@ class Cache:
             if key == self._key(data, settings) and all(self._neighbour(p) == d for p, d in neighbours.items()):
                 shared = [Fix(safe, tuple(Change(Span(*span), text) for span, text in edits)) for safe, edits in fixes]
                 return [
-                    Finding(code, message, advice, Span(*span), kernel, row, None if fix is None else shared[fix])
-                    for code, message, advice, span, kernel, row, fix in findings
+                    Finding(code, message, advice, Span(*span), kernel, row, None if fix is None else shared[fix], cell)
+                    for code, message, advice, span, kernel, row, fix, cell in findings
                 ]
         return None
 
@@ -76,7 +76,7 @@ class Cache:
         folder, name = os.path.split(path)
         fixes = {id(finding.fix): finding.fix for finding in findings if finding.fix}
         places = {identity: place for place, identity in enumerate(fixes)}
-        plain = [(*finding[:-1], places.get(id(finding.fix))) for finding in findings]
+        plain = [(*finding[:-2], places.get(id(finding.fix)), finding.cell) for finding in findings]
         self._shard(folder)[name] = [self._key(data, settings), neighbours, plain, list(fixes.values())]
         self._changed.add(folder)
 

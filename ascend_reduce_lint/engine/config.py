@@ -126,6 +126,7 @@ class Configuration:
     ) -> None:
         if file and isolated:
             raise SettingsError("--config cannot be combined with --isolated")
+        self.flags = flags
         self._project = partial(Project, flags=flags, default_target=default_target)
         self._default = self._project(os.getcwd(), {})
         self._only = self._default if isolated else None

@@ -21,6 +21,7 @@ class Found(NamedTuple):
     path: str  # absolute
     named: bool = False  # by the user, and not met while walking
     error: str | None = None
+    unchanged: frozenset[int] = frozenset()  # the kernels to leave alone, by their places among its jit functions
 
 
 def discover(paths: list[str], configuration: Configuration, suffixes: tuple[str, ...] = (".py",)) -> list[Found]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ascend_reduce_lint.source.edits import Edit, apply_edits
+from ascend_reduce_lint.source.text import Source
+
 
 class Span(NamedTuple):
     """Rows and columns count from 1, in characters. The end is exclusive."""
@@ -18,6 +21,16 @@ class Span(NamedTuple):
 class Change(NamedTuple):
     span: Span
     text: str
+
+
+def applied(text: str, changes: Sequence[Change], first_row: int = 1) -> str:
+    """A text that starts at `first_row`, after the changes."""
+    source = Source(text)
+
+    def offset(row: int, column: int) -> int:
+        return source.line_start(row - first_row + 1) + column - 1
+
+    return apply_edits(text, (Edit(offset(*span[:2]), offset(*span[2:]), new) for span, new in changes))
 
 
 class Fix(NamedTuple):
@@ -42,6 +55,7 @@ class Finding(NamedTuple):
     kernel: str
     loop_row: int | None = None
     fix: Fix | None = None
+    cell: int | None = None  # in a notebook: the cell that the rows count in, from 1
 
 
 class FileReport(NamedTuple):
@@ -52,6 +66,7 @@ class FileReport(NamedTuple):
     changes: int = 0  # findings fixed, or rows silenced
     error: str | None = None
     unsafe_fixes: bool = False  # as this file's own settings have it
+    warnings: Sequence[str] = ()
 
     def fixable(self, finding: Finding) -> bool:
         """Whether `--fix` would fix it."""

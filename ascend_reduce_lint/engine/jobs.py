@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Sequence
-from functools import partial
 from itertools import cycle
 from typing import Literal, NamedTuple
 
 from ascend_reduce_lint.engine.findings import Finding
 from ascend_reduce_lint.engine.settings import Settings
 from ascend_reduce_lint.errors import SourceError
-from ascend_reduce_lint.source.reading import may_hold_kernel, refuse_if_large
+from ascend_reduce_lint.source.documents import document_of
+from ascend_reduce_lint.source.reading import MAX_SCANNED_BYTES, NOTEBOOK, may_hold_kernel, refuse_if_large
 from ascend_reduce_lint.source.screen import may_reduce_in_kernel
 from ascend_reduce_lint.source.text import check_syntax, decode, encode_like
 
@@ -27,6 +27,7 @@ class Job(NamedTuple):
     settings: Settings
     mode: Mode
     cached: bool = False  # whether the outcome is wanted for the cache
+    unchanged: frozenset[int] = frozenset()
 
 
 class Outcome(NamedTuple):
@@ -36,6 +37,7 @@ class Outcome(NamedTuple):
     changes: int = 0
     neighbours: dict[str, str | None] | None = None  # the other files that the findings depend on
     error: str | None = None
+    warnings: Sequence[str] = ()
 
 
 def work(job: Job) -> Outcome:
@@ -54,34 +56,33 @@ def work(job: Job) -> Outcome:
 
 
 def _work(job: Job) -> Outcome:
-    text, _ = decode(job.data)
-    if not (may_hold_kernel(job.data) and may_reduce_in_kernel(text)):
-        if len(job.data) <= _MAX_SYNTAX_CHECKED_BYTES:
-            check_syntax(text)
-        return Outcome(neighbours={})
-    refuse_if_large(len(job.data))
-    if len(job.data) > _LARGE_BYTES:
+    refuse_if_large(len(job.data), MAX_SCANNED_BYTES)
+    document = document_of(job.path, decode(job.data, job.path)[0])
+    code, warnings = document.code, document.warnings
+    if not (may_hold_kernel(job.data) and may_reduce_in_kernel(code)):
+        if len(code) <= _MAX_SYNTAX_CHECKED_BYTES:
+            check_syntax(code)
+        return Outcome(neighbours={}, warnings=warnings)
+    refuse_if_large(len(code) if job.path.endswith(NOTEBOOK) else len(job.data))
+    if len(code) > _LARGE_BYTES:
         gc.enable()  # its kernels' graphs must not pile up
     # A run that meets no kernel should not pay for loading the analysis.
-    from ascend_reduce_lint.engine.linter import Lint, fix_all
-    from ascend_reduce_lint.source.resolver import Resolver
+    from ascend_reduce_lint.engine.review import Review
 
-    resolver = Resolver()
-    lint = partial(Lint, path=job.path, settings=job.settings, resolver=resolver)
-    new, changes = text, 0
+    review = Review(document, job.path, job.settings, job.unchanged)
+    new, changes = "", 0
     if job.mode == "fix":
-        new, fixed, findings, before = fix_all(text, lint)
+        new, fixed, findings, before = review.fixed()
         changes = len(fixed)
     else:
-        checked = lint(text)
-        findings = before = checked.findings
+        findings = before = review.findings
         if job.mode == "add-noqa" and findings:
-            (new, changes), findings = checked.directives.added_for(findings), []
-            check_syntax(new)
+            (new, changes), findings = review.silenced(), []
     if changes:
-        return Outcome(findings, encode_like(new, job.data), before, changes)
+        return Outcome(findings, encode_like(new, job.data, job.path), before, changes, warnings=warnings)
     if not job.cached:
-        return Outcome(findings)
+        return Outcome(findings, warnings=warnings)
     from ascend_reduce_lint.engine.cache import digest
 
-    return Outcome(findings, neighbours={path: digest(data) for path, data in resolver.files_read.items()})
+    neighbours = {path: digest(data) for path, data in review.resolver.files_read.items()}
+    return Outcome(findings, neighbours=neighbours, warnings=warnings)

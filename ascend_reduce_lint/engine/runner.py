@@ -38,7 +38,7 @@ class Runner:
     def run(self, files: list[Found], progress: bool = False) -> list[FileReport]:
         """Reports, in the order of their paths, for the files that have anything to report."""
         reports, jobs = [], []
-        for path, named, error in files:
+        for path, named, error, unchanged in files:
             try:
                 if error:
                     raise SourceError(error)
@@ -47,7 +47,7 @@ class Runner:
                 reports.append(FileReport(path, b"", error=str(failure)))
                 continue
             if named or may_hold_kernel(data):
-                job = self.job(path, data)
+                job = self.job(path, data)._replace(unchanged=unchanged)
                 if (cached := self._cached(job)) is None:
                     jobs.append(job)
                 elif cached.findings:
@@ -55,7 +55,7 @@ class Runner:
         with _outcomes(jobs, progress) as outcomes:
             for job, outcome in outcomes:
                 report = self.finish(job, outcome)
-                if report.findings or report.error or report.new is not None:
+                if report.findings or report.error or report.warnings or report.new is not None:
                     reports.append(report)
         for cache in self._caches.values():
             cache.save()
@@ -65,7 +65,7 @@ class Runner:
         return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode, self._caching)
 
     def _cache_for(self, job: Job) -> Cache | None:
-        if not self._caching or not may_hold_kernel(job.data):
+        if not self._caching or job.unchanged or not may_hold_kernel(job.data):
             return None
         from ascend_reduce_lint.engine.cache import FOLDER, Cache
 
@@ -84,10 +84,17 @@ class Runner:
         return None if self.mode == "fix" and any(map(report.fixable, findings)) else report
 
     def finish(self, job: Job, outcome: Outcome) -> FileReport:
-        if outcome.neighbours is not None and (cache := self._cache_for(job)):
+        if outcome.neighbours is not None and not outcome.warnings and (cache := self._cache_for(job)):
             cache.put(job.path, job.data, job.settings, outcome.neighbours, list(outcome.findings))
         report = FileReport(
-            job.path, job.data, outcome.findings, outcome.new, outcome.changes, outcome.error, job.settings.unsafe_fixes
+            job.path,
+            job.data,
+            outcome.findings,
+            outcome.new,
+            outcome.changes,
+            outcome.error,
+            job.settings.unsafe_fixes,
+            outcome.warnings,
         )
         if outcome.new is not None and self.writes:
             from ascend_reduce_lint.source.writing import replace

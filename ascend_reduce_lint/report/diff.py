@@ -39,10 +39,11 @@ class _AnchoredMatcher(SequenceMatcher[bytes]):
         return [*blocks, Match(len(old), len(new), 0)]
 
 
-def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+def hunks(old: list[bytes], new: list[bytes], first_row: int = 1) -> Iterator[bytes]:
     for group in _AnchoredMatcher(old, new).get_grouped_opcodes():
         (_, old_start, _, new_start, _), (_, _, old_end, _, new_end) = group[0], group[-1]
-        yield b"@@ -%d,%d +%d,%d @@\n" % (old_start + 1, old_end - old_start, new_start + 1, new_end - new_start)
+        ranges = (old_start + first_row, old_end - old_start, new_start + first_row, new_end - new_start)
+        yield b"@@ -%d,%d +%d,%d @@\n" % ranges
         for kind, i, i_end, j, j_end in group:
             yield from ((b" " if kind == "equal" else b"-") + line for line in old[i:i_end])
             yield from (b"+" + line for line in (() if kind == "equal" else new[j:j_end]))
@@ -58,6 +59,6 @@ def _header_name(path: str) -> bytes:
 
 def as_diff(report: FileReport) -> bytes:
     name = _header_name(shown_path(report.path))
-    lines = _hunks(io.BytesIO(report.data).readlines(), io.BytesIO(report.new or report.data).readlines())
+    lines = hunks(io.BytesIO(report.data).readlines(), io.BytesIO(report.new or report.data).readlines())
     body = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
     return b"--- %s\n+++ %s\n%s" % (name, name, body)

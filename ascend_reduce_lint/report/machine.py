@@ -1,7 +1,8 @@
-"""The formats for programs: JSON, GitHub annotations and SARIF."""
+"""The formats for programs: JSON, GitHub annotations, GitLab Code Quality and SARIF."""
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from collections import Counter
@@ -11,6 +12,8 @@ from typing import Any
 from ascend_reduce_lint import __version__
 from ascend_reduce_lint.engine.findings import Change, FileReport, Finding, Span
 from ascend_reduce_lint.lints.catalog import RULES, page_of
+from ascend_reduce_lint.report.markdown import as_markdown
+from ascend_reduce_lint.report.places import position, span_in_file, with_sources
 from ascend_reduce_lint.report.terminal import printable, shown_path
 
 # A kernel's findings share its edits. Repeating them without end would make the output grow as a square.
@@ -39,7 +42,7 @@ def as_json(reports: list[FileReport]) -> str:
         edits = [{"content": change.text, **_locations(change.span)} for change in changes]
         fix = finding.fix and {"applicability": finding.fix.applicability, "message": finding.help, "edits": edits}
         head = {"code": finding.code, "name": RULES[finding.code].name, "message": finding.message}
-        place = {"filename": path, **_locations(finding.span), "kernel": finding.kernel}
+        place = {"filename": path, "cell": finding.cell, **_locations(finding.span), "kernel": finding.kernel}
         items.append(json.dumps({**head, "help": finding.help, **place, "fix": fix}))
     return "[\n" + ",\n".join(items) + "\n]\n" if items else "[]\n"
 
@@ -58,13 +61,41 @@ def as_github(reports: list[FileReport]) -> str:
         if report.error:
             lines.append(f"::error title=ascend-reduce-lint,{file}::{_escaped(report.error)}\n")
         for finding in report.findings:
-            span = finding.span
+            span = span_in_file(finding)
             # GitHub takes columns only for an annotation on one line.
             columns = f",col={span.column},endColumn={span.end_column}" if span.row == span.end_row else ""
             place = f"{file},line={span.row},endLine={span.end_row}{columns}"
-            text = _escaped(f"{path}:{span.row}:{span.column}: {finding.code} {finding.message}\n{finding.help}")
+            text = _escaped(f"{path}{position(finding)}: {finding.code} {finding.message}\n{finding.help}")
             lines.append(f"::error title=ascend-reduce-lint ({finding.code}),{place}::{text}\n")
     return "".join(lines)
+
+
+def _in_cell(finding: Finding) -> str:
+    return f"Cell {finding.cell}, line {finding.span.row}: " if finding.cell else ""
+
+
+def as_gitlab(reports: list[FileReport]) -> str:
+    items = []
+    repeats: Counter[tuple[str, ...]] = Counter()
+    for report in reports:
+        path = os.path.relpath(report.path, os.environ.get("CI_PROJECT_DIR") or os.curdir).replace(os.sep, "/")
+        for finding, source in with_sources(report):
+            row, column, end_row, end_column = finding.span
+            code = source.text[source.line_start(row) + column - 1 : source.line_start(end_row) + end_column - 1]
+            # No row and no message: neither moving the kernel nor resizing its block makes it a new finding.
+            identity = (path, finding.kernel, finding.code, "".join(code.split()))
+            repeats[identity] += 1
+            span = span_in_file(finding)
+            items.append(
+                {
+                    "check_name": finding.code,
+                    "description": printable(f"{finding.code}: {_in_cell(finding)}{finding.message}"),
+                    "severity": "major",
+                    "fingerprint": hashlib.sha256(ascii((identity, repeats[identity])).encode()).hexdigest()[:32],
+                    "location": {"path": path, "lines": {"begin": span.row, "end": span.end_row}},
+                }
+            )
+    return json.dumps(items, indent=2) + "\n"
 
 
 def _region(span: Span) -> dict[str, int]:
@@ -85,10 +116,12 @@ def as_sarif(reports: list[FileReport]) -> str:
         result: dict[str, Any] = {
             "ruleId": finding.code,
             "level": "error",
-            "message": {"text": f"{finding.message}. {finding.help}."},
-            "locations": [{"physicalLocation": {"artifactLocation": _artifact(path), "region": _region(finding.span)}}],
+            "message": {"text": f"{_in_cell(finding)}{finding.message}. {finding.help}."},
+            "locations": [
+                {"physicalLocation": {"artifactLocation": _artifact(path), "region": _region(span_in_file(finding))}}
+            ],
         }
-        if changes and finding.fix:
+        if changes and finding.fix and not finding.cell:
             replacements = [{"deletedRegion": _region(c.span), "insertedContent": {"text": c.text}} for c in changes]
             change = {"artifactLocation": _artifact(path), "replacements": replacements}
             grade = {"applicability": finding.fix.applicability}
@@ -97,7 +130,13 @@ def as_sarif(reports: list[FileReport]) -> str:
             ]
         results.append(result)
     rules = [
-        {"id": code, "name": rule.name, "shortDescription": {"text": rule.summary}, "help": {"text": page_of(code)}}
+        {
+            "id": code,
+            "name": rule.name,
+            "shortDescription": {"text": rule.summary},
+            "fullDescription": {"text": page_of(code)},
+            "help": {"text": page_of(code), "markdown": page_of(code)},
+        }
         for code, rule in RULES.items()
     ]
     failures = [
@@ -120,4 +159,10 @@ def as_sarif(reports: list[FileReport]) -> str:
     )
 
 
-FORMATS: dict[str, Callable[[list[FileReport]], str]] = {"json": as_json, "github": as_github, "sarif": as_sarif}
+FORMATS: dict[str, Callable[[list[FileReport]], str]] = {
+    "json": as_json,
+    "github": as_github,
+    "gitlab": as_gitlab,
+    "sarif": as_sarif,
+    "markdown": as_markdown,
+}

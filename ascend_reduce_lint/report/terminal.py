@@ -46,3 +46,7 @@ def write(lines: Iterable[Line], stream: TextIO) -> None:
 
 def write_error(message: str) -> None:
     write([[("error", "bold red"), (f": {message}", "")]], sys.stderr)
+
+
+def write_warning(message: str) -> None:
+    write([[("warning", "bold yellow"), (f": {message}", "")]], sys.stderr)

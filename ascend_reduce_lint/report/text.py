@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from ascend_reduce_lint.engine.findings import FileReport, Finding
 from ascend_reduce_lint.lints.catalog import RULES
+from ascend_reduce_lint.report.places import position, with_sources
 from ascend_reduce_lint.report.terminal import Line, counted, printable, shown_path
-from ascend_reduce_lint.source.text import Source, decode
+from ascend_reduce_lint.source.text import Source
 
 _GUTTER = "bold blue"
 _MAX_EXCERPT_ROWS = 6
@@ -16,7 +17,7 @@ _MAX_EXCERPT_WIDTH = 400
 
 
 def _headline(path: str, finding: Finding, fixable: bool) -> Line:
-    place = f":{finding.span.row}:{finding.span.column}: "
+    place = f"{position(finding)}: "
     mark = " [*]" if fixable else ""
     return [(path, "bold"), (place, ""), (finding.code, "bold red"), (mark, "cyan"), (f" {finding.message}", "")]
 
@@ -27,10 +28,8 @@ def concise(report: FileReport) -> Iterator[Line]:
 
 
 def full(report: FileReport) -> Iterator[Line]:
-    if report.findings:
-        source = Source(decode(report.new or report.data)[0])
-        for finding, headline in zip(report.findings, concise(report), strict=True):
-            yield from (headline, *_excerpt(source, finding), [])
+    for (finding, source), headline in zip(with_sources(report), concise(report), strict=True):
+        yield from (headline, *_excerpt(source, finding), [])
 
 
 def _visible(text: str) -> str:

@@ -10,9 +10,12 @@ from ascend_reduce_lint.errors import SettingsError, SourceError
 
 # `@triton.jit`, `@jit`, or either under another name; not `@torch.jit.script`.
 _JIT = (re.compile(rb"@[\w.]*jit\b(?!\.)"), re.compile(rb"jit as "), re.compile(rb"= *triton\.jit"))
+NOTEBOOK = ".ipynb"
+MARKDOWN = (".md", ".markdown")
+WALKED = (".py", NOTEBOOK)
 MAX_BYTES = 2 * 2**20
 # Past this a file is not even searched for kernels.
-_MAX_SCANNED_BYTES = 64 * 2**20
+MAX_SCANNED_BYTES = 64 * 2**20
 
 
 def read(path: str) -> bytes:
@@ -20,7 +23,7 @@ def read(path: str) -> bytes:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise SourceError("cannot read: not a regular file")
-        refuse_if_large(status.st_size, _MAX_SCANNED_BYTES)
+        refuse_if_large(status.st_size, MAX_SCANNED_BYTES)
         with open(path, "rb", buffering=0) as file:
             return file.readall()
     except OSError as error:

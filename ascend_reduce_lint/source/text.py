@@ -8,12 +8,17 @@ import re
 import tokenize
 import warnings
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from ascend_reduce_lint.errors import SourceError
+from ascend_reduce_lint.errors import ParseError, SourceError
+from ascend_reduce_lint.source.reading import MARKDOWN, NOTEBOOK
+
+if TYPE_CHECKING:
+    from symtable import SymbolTable
 
 Located = ast.expr | ast.stmt
 _Tree = TypeVar("_Tree")
@@ -21,27 +26,59 @@ _PAGE_BREAK = re.compile(r"^[ \t\f]*\f")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def decode(data: bytes) -> tuple[str, str]:
+def decode(data: bytes, path: str = "") -> tuple[str, str]:
     """Return the text, with its own line endings, and the encoding that Python would read it in."""
     try:
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(data).readline)
+        # Only Python declares an encoding. Elsewhere `# Coding: a guide` is a heading, and only a BOM counts.
+        head = BOM_UTF8 * data.startswith(BOM_UTF8) if path.endswith((NOTEBOOK, *MARKDOWN)) else data
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
         return data.decode(encoding), encoding
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise SourceError(f"cannot decode: {error}") from None
+
+
+def lines_of(text: str) -> list[str]:
+    """With their endings. str.splitlines would also split at form feeds, which Python does not count as line ends."""
+    return io.StringIO(text, newline="").readlines()
 
 
 def parse(text: str) -> ast.Module:
     return _parsed(ast.parse, text)
 
 
+def _symbols(text: str) -> SymbolTable:
+    from symtable import symtable
+
+    return _parsed(lambda code: symtable(code, "<source>", "exec"), text)
+
+
 def check_syntax(text: str) -> None:
     """Quicker than `parse`, as it builds no tree."""
-    import symtable
-
     try:
-        _parsed(lambda code: symtable.symtable(code, "<source>", "exec"), text)
+        _symbols(text)
     except SourceError:
         parse(text)  # the symbol table also objects to things that are not syntax
+
+
+def parses(text: str) -> bool:
+    try:
+        check_syntax(text)
+    except SourceError:
+        return False
+    return True
+
+
+def unbound(text: str, names: list[str]) -> list[str]:
+    """Those of the names that the code reads as globals, but never binds. Code that does not parse has none."""
+    try:
+        scopes = [_symbols(text)]
+    except SourceError:
+        return []
+    for scope in scopes:
+        scopes += scope.get_children()
+    symbols = [scope.lookup(name) for scope in scopes for name in names if name in scope.get_identifiers()]
+    read, bound = ({each.get_name() for each in symbols if each.is_local() == local} for local in (False, True))
+    return sorted(read - bound)
 
 
 def _parsed(parser: Callable[[str], _Tree], text: str) -> _Tree:
@@ -50,12 +87,11 @@ def _parsed(parser: Callable[[str], _Tree], text: str) -> _Tree:
             warnings.simplefilter("ignore")
             return parser(text)
     except SyntaxError as error:
-        where = f" at line {error.lineno}" if error.lineno else ""
-        raise SourceError(f"syntax error{where}: {error.msg}") from None
+        raise ParseError(error.msg if error.lineno else f"syntax error: {error.msg}", error.lineno or 0) from None
     except ValueError as error:
-        raise SourceError(f"cannot parse: {error}") from None
+        raise ParseError(f"cannot parse: {error}") from None
     except (RecursionError, MemoryError):
-        raise SourceError("cannot parse: the code is nested too deeply") from None
+        raise ParseError("cannot parse: the code is nested too deeply") from None
 
 
 class Source:
@@ -64,8 +100,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        # str.splitlines would also split at form feeds, which Python does not count as line ends.
-        lines = io.StringIO(self.text, newline="").readlines()
+        lines = lines_of(self.text)
         ends_open = lines and lines[-1][-1] not in "\r\n"
         return [0, *accumulate(map(len, lines)), *(() if ends_open else (len(self.text),))]
 
@@ -128,9 +163,9 @@ def last_row(node: Located) -> int:
     return node.end_lineno or node.lineno
 
 
-def encode_like(new: str, old: bytes) -> bytes:
+def encode_like(new: str, old: bytes, path: str = "") -> bytes:
     """Encode a file's new text as its old bytes were, BOM included."""
-    text, encoding = decode(old)
+    text, encoding = decode(old, path)
     if text.encode(encoding) != old:
         raise SourceError(f"not fixed: writing it back as {encoding} would change other bytes")
     return new.encode(encoding)
