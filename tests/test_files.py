@@ -1,17 +1,19 @@
 """Nobody's work is lost, and one bad file costs only itself."""
 
+import ast
 import errno
 import os
 import re
 import textwrap
 
 import pytest
-from samples import FIXED, IMPORTS, KERNEL, LAUNCH, SAFE
+from samples import FIXED, IMPORTS, KERNEL, LAUNCH, SAFE, named
 
 from ascend_reduce_lint import SourceError, fix_source
 from ascend_reduce_lint.engine import jobs, pool
 from ascend_reduce_lint.engine.settings import Settings
 from ascend_reduce_lint.source import writing
+from ascend_reduce_lint.source.text import parse
 
 AWKWARD = "try :\n    pass\nexcept OSError :\n    x = ( 1 ,\\\n 2 )\n\x0c\n"
 SAVED = {
@@ -121,3 +123,12 @@ def test_a_dead_worker_costs_one_file(monkeypatch):
     outcomes = pool.in_parallel([jobs.Job(f"/{n}.py", SAFE.encode(), Settings(), "check") for n in range(30)], 2)
     found = {job.path: len(outcome.findings) or outcome.error for job, outcome in outcomes}
     assert found == {f"/{n}.py": 1 for n in range(30)} | {"/7.py": "the process that checked it died"}
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_long_file_parses_in_parts_as_it_does_whole(newline):
+    kernels = "".join(named(f"k{number}") for number in range(150))
+    text = f"{SAFE}{kernels}\n\nTEMPLATE = '''{kernels}'''\n{kernels}".replace("\n", newline)
+    assert ast.dump(parse(text), include_attributes=True) == ast.dump(ast.parse(text), include_attributes=True)
+    with pytest.raises(SourceError, match=f"at line {text.count(newline) + 1}:"):
+        parse(f"{text}def f(:{kernels}")

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from ascend_reduce_lint import __version__
@@ -21,6 +21,11 @@ Digests = dict[str, str | None]
 
 def digest(data: bytes | None) -> str | None:
     return None if data is None else hashlib.sha256(data).hexdigest()[:32]
+
+
+@cache
+def _described(build: str, settings: Settings) -> bytes:
+    return f"{build} {sorted(settings.codes)} {settings.target} {settings.assume}".encode()
 
 
 class Cache:
@@ -41,7 +46,7 @@ class Cache:
         return f"{__version__} {sys.version_info[:2]} {newest}"
 
     def _key(self, data: bytes, settings: Settings) -> str | None:
-        return digest(f"{self._build} {sorted(settings.codes)} {settings.target} {settings.assume}".encode() + data)
+        return digest(_described(self._build, settings) + data)
 
     def _shard_path(self, folder: str) -> str:
         return os.path.join(self.folder, str(digest(os.fsencode(folder))))

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterable
 from fnmatch import translate
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
@@ -87,12 +87,9 @@ class Project:
         self.folder = folder
         self.respect_gitignore: bool = merged.get("respect-gitignore", True)
         self.force_exclude: bool = merged.get("force-exclude", False)
-        self._excludes = [
-            _Paths(
-                folder, [*(() if "exclude" in flags else table.get("exclude", ())), *table.get("extend-exclude", ())]
-            ),
-            _Paths(os.getcwd(), [*flags.get("exclude", ()), *flags.get("extend-exclude", ())]),
-        ]
+        own = () if "exclude" in flags else table.get("exclude", ())
+        self._excluded = _Paths(folder, [*own, *table.get("extend-exclude", ())])
+        self._excluded_by_flags = _Paths(os.getcwd(), [*flags.get("exclude", ()), *flags.get("extend-exclude", ())])
         self._ignores = [
             (_Paths(folder, [pattern]), selected((), _expect(f"per-file-ignores.{pattern}", codes, list), ()))
             for pattern, codes in table.get("per-file-ignores", {}).items()
@@ -108,9 +105,16 @@ class Project:
         )
 
     def excludes(self, path: str, by_parents: bool = False) -> bool:
-        return any(paths.match(path, by_parents) for paths in self._excludes)
+        return self._excluded.match(path, by_parents) or self._excluded_by_flags.match(path, by_parents)
 
     def settings_for(self, path: str) -> Settings:
+        return self._for(path) if self._sizes or self._ignores else self._for_all
+
+    @cached_property
+    def _for_all(self) -> Settings:
+        return self._for(self.folder)
+
+    def _for(self, path: str) -> Settings:
         sizes = dict(self._assumed[0])
         for paths, own in self._sizes:
             sizes |= own if paths.match(path) else {}

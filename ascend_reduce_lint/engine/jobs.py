@@ -84,5 +84,5 @@ def _work(job: Job) -> Outcome:
         return Outcome(findings, warnings=warnings)
     from ascend_reduce_lint.engine.cache import digest
 
-    neighbours = {path: digest(data) for path, data in review.resolver.files_read.items()}
+    neighbours = {path: digest(data) for path, data in review.files_read.items()}
     return Outcome(findings, neighbours=neighbours, warnings=warnings)

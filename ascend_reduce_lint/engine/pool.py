@@ -40,8 +40,10 @@ def _serve(connection: Connection, jobs: list[Job]) -> None:
 
 def in_parallel(jobs: list[Job], workers: int) -> Generator[tuple[Job, Outcome]]:
     """The outcomes as they arrive. Closing the generator ends the workers at once."""
-    size = max(min(_CHUNK, len(jobs) // (4 * workers)), 1)
-    waiting = deque(range(len(jobs))[start : start + size] for start in range(0, len(jobs), size))
+    waiting: deque[range] = deque()
+    while (start := waiting[-1].stop if waiting else 0) < len(jobs):
+        # Smaller towards the end, so that the workers finish together.
+        waiting.append(range(start, start + max(min(_CHUNK, (len(jobs) - start) // (4 * workers)), 1)))
     busy: dict[Connection, range] = {}
     processes = []
 

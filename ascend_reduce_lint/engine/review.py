@@ -23,12 +23,14 @@ class Review:
         self.document = document
         self.path = path
         self.settings = settings
-        self.resolver = Resolver()
+        self.files_read: dict[str, bytes | None] = {}  # the other files that the findings depend on
         self._unchanged = unchanged
 
     def _lint(self, code: str) -> Lint:
         left_alone = self._rows_left_alone(code)
-        lint = Lint(code, self.path, self.settings, self.resolver)
+        resolver = Resolver()  # one for each round, as it keeps the round's syntax tree alive
+        lint = Lint(code, self.path, self.settings, resolver)
+        self.files_read |= resolver.files_read
         if left_alone:
             lint.findings = [f for f in lint.findings if bisect_right(left_alone, f.span.row) % 2 == 0]
             wanted = {id(finding.fix) for finding in lint.findings}

@@ -46,8 +46,8 @@ class Runner:
             except SourceError as failure:
                 reports.append(FileReport(path, b"", error=str(failure)))
                 continue
-            if named or may_hold_kernel(data):
-                job = self.job(path, data)._replace(unchanged=unchanged)
+            if (has_kernel := may_hold_kernel(data)) or named:
+                job = self.job(path, data, self._caching and has_kernel and not unchanged, unchanged)
                 if (cached := self._cached(job)) is None:
                     jobs.append(job)
                 elif cached.findings:
@@ -61,17 +61,17 @@ class Runner:
             cache.save()
         return sorted(reports, key=lambda report: report.path)
 
-    def job(self, path: str, data: bytes) -> Job:
-        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode, self._caching)
+    def job(self, path: str, data: bytes, cached: bool = False, unchanged: frozenset[int] = frozenset()) -> Job:
+        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode, cached, unchanged)
 
     def _cache_for(self, job: Job) -> Cache | None:
-        if not self._caching or job.unchanged or not may_hold_kernel(job.data):
+        if not job.cached:
             return None
-        from ascend_reduce_lint.engine.cache import FOLDER, Cache
-
-        folder = self._cache_dir or os.path.join(self.configuration.project_of(job.path).folder, FOLDER)
+        folder = self._cache_dir or self.configuration.project_of(job.path).folder
         if folder not in self._caches:
-            self._caches[folder] = Cache(folder)
+            from ascend_reduce_lint.engine.cache import FOLDER, Cache
+
+            self._caches[folder] = Cache(self._cache_dir or os.path.join(folder, FOLDER))
         return self._caches[folder]
 
     def _cached(self, job: Job) -> FileReport | None:

@@ -114,7 +114,7 @@ class Buffer:
             for finding in review.findings:
                 if (place := bisect_right(starts, finding.span.row) - 1) in stale:
                     known[place].append(_moved(finding, -starts[place]))
-            self._neighbours |= review.resolver.files_read
+            self._neighbours |= review.files_read
         self._findings = {keys[place]: findings for place, findings in known.items()}
         return [_moved(finding, starts[place]) for place in sorted(known) for finding in known[place]]
 

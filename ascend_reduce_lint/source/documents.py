@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from ascend_reduce_lint.source.text import check_syntax, lines_of, unbound
 # A statement, so that no fix can take it for a part of the function above.
 _CELL_END = "pass  # the end of a cell, for ascend-reduce-lint\n"
 _IMPORTS = {"triton": "import triton\n", "tl": "import triton.language as tl\n"}
+# Most files show at a glance that they need neither.
+_USUAL_IMPORTS = [re.compile(rf"\n *(?:from \S+ )?import (?:[\w., ]* )?{name}[\r\n,]") for name in _IMPORTS]
 
 
 class Cell(NamedTuple):
@@ -117,7 +120,7 @@ def has_kernel(cell: Cell) -> bool:
 
 
 def _missing_imports(code: str) -> list[str]:
-    if "@triton.jit" not in code or all(f"\n{line}" in f"\n{code}" for line in _IMPORTS.values()):
+    if "@triton.jit" not in code or all(usual.search(f"\n{code}") for usual in _USUAL_IMPORTS):
         return []
     return unbound(code, list(_IMPORTS))
 

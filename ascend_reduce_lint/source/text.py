@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 Located = ast.expr | ast.stmt
 _Tree = TypeVar("_Tree")
 _PAGE_BREAK = re.compile(r"^[ \t\f]*\f")
+_PART = 40_000
+_NEXT_DEFINITION = re.compile(r"\n\r?\n(?=@|def |class )")
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -43,7 +45,19 @@ def lines_of(text: str) -> list[str]:
 
 
 def parse(text: str) -> ast.Module:
-    return _parsed(ast.parse, text)
+    """Python's parser takes twice the memory of the tree that it builds, so a long text is given to it in parts."""
+    body: list[ast.stmt] = []
+    start, rows, size = 0, 0, _PART
+    while cut := _NEXT_DEFINITION.search(text, start + size):
+        try:
+            body += _parsed(ast.parse, "\n" * rows + text[start : cut.end()]).body
+        except ParseError:
+            size *= 2  # the cut may lie inside a string
+        else:
+            start, rows, size = cut.end(), rows + len(_LINE_END.findall(text, start, cut.end())), _PART
+    module = _parsed(ast.parse, "\n" * rows + text[start:])
+    module.body[:0] = body
+    return module
 
 
 def _symbols(text: str) -> SymbolTable:
