@@ -26,6 +26,15 @@ UNSAFE = SAFE.replace("tl.sum(x)", "tl.sum(x * tl.arange(0, BLOCK))").replace("1
 COMMAND = (sys.executable, "-m", "ascend_reduce_lint")
 CONCISE = ("--output-format", "concise")
 TABLE = "[tool.ascend-reduce-lint]\n"
+OUTPUT = {"output_type": "stream", "name": "stdout", "text": ['"source": ["求和 <b>"]\n', KERNEL]}
+
+
+def notebook(*sources, split=True, **layout):
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": [KERNEL]}]
+    for text in (source.rstrip("\n") for source in sources):
+        source = text.splitlines(True) if split else text
+        cells.append({"cell_type": "code", "metadata": {"x": 1e-7}, "outputs": [OUTPUT], "source": source})
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4}, **({"indent": 1} | layout))
 
 
 def named(name, text=f"{KERNEL}\n\n{LAUNCH}"):

@@ -3,8 +3,7 @@
 import textwrap
 
 import pytest
-from samples import FIXED, IMPORTS, KERNEL, SAFE, commit_all, git, named, reported, write
-from test_documents import notebook
+from samples import FIXED, IMPORTS, KERNEL, SAFE, commit_all, git, named, notebook, reported, write
 
 A, B, C = map(named, "abc")
 

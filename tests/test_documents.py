@@ -4,20 +4,11 @@ import json
 import textwrap
 
 import pytest
-from samples import CONCISE, FIXED, IMPORTS, KERNEL, LAUNCH, SAFE, UNSAFE, reported, with_edits, write
+from samples import CONCISE, FIXED, IMPORTS, KERNEL, LAUNCH, SAFE, UNSAFE, notebook, reported, with_edits, write
 
 from ascend_reduce_lint import fix_source, lint_source
 
 FIXED_KERNEL = FIXED.removeprefix(IMPORTS + "\n\n").removesuffix("\n\n" + LAUNCH)
-OUTPUT = {"output_type": "stream", "name": "stdout", "text": ['"source": ["求和 <b>"]\n', KERNEL]}
-
-
-def notebook(*sources, split=True, **layout):
-    cells = [{"cell_type": "markdown", "metadata": {}, "source": [KERNEL]}]
-    for text in (source.rstrip("\n") for source in sources):
-        source = text.splitlines(True) if split else text
-        cells.append({"cell_type": "code", "metadata": {"x": 1e-7}, "outputs": [OUTPUT], "source": source})
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4}, **({"indent": 1} | layout))
 
 
 SAVED = {

@@ -8,7 +8,9 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from samples import FIXED, SAFE, commit_all
+from samples import FIXED, IMPORTS, KERNEL, SAFE, commit_all, named, notebook, write
+
+from benchmarks.editor import Editor
 
 ROOT = Path(__file__).parent.parent
 SHIPPED = ("ascend_reduce_lint", "rules", "reference_kernels", "pyproject.toml", "README.md", ".pre-commit-hooks.yaml")
@@ -50,6 +52,16 @@ def test_the_wheel_works_outside_the_checkout(repository, tmp_path):
     assert python("-m", "ascend_reduce_lint", "rule", "ARL001") == (ROOT / "rules/ARL001.md").read_text(
         encoding="utf-8"
     )
+    commit_all(work)
+    write(
+        work,
+        {"k.py": FIXED + named("new"), "n.ipynb": notebook(IMPORTS + named("cell")), "g.md": f"```py\n{KERNEL}```"},
+    )
+    for form in ("gitlab", "markdown", "sarif"):
+        report = python("-m", "ascend_reduce_lint", "-e", "--changed-since=HEAD", "--output-format", form, ".", "g.md")
+        assert all(name in report for name in ("k.py", "n.ipynb", "g.md"))
+    editor = Editor(["env", f"PYTHONPATH={site}", sys.executable, "-m", "ascend_reduce_lint", "server"], work)
+    assert len(editor.open("untitled:k", SAFE)) == 1 and editor.close() == 0
     assert "ARL001" in python("-m", "ascend_reduce_lint", "bench", "mean", "--device", "cpu")
 
 
@@ -62,12 +74,14 @@ def test_the_pre_commit_hook(repository, tmp_path):
     (project / "pyproject.toml").write_text('[tool.ascend-reduce-lint]\nexclude = ["vendored.py"]\n')
     for name in ("k.py", "vendored.py"):
         (project / name).write_text(SAFE)
+    write(project, {"n.ipynb": notebook(SAFE)})
     commit_all(project)
     home = tmp_path / "home"
     command = (sys.executable, "-m", "pre_commit", "run", "--all-files")
     assert "files were modified" in run(*command, cwd=project, check=False, PRE_COMMIT_HOME=str(home)).stdout
     assert [(project / name).read_text() for name in ("k.py", "vendored.py")] == [FIXED, SAFE]
+    assert (project / "n.ipynb").read_text() == notebook(FIXED)
     run(*command, cwd=project, PRE_COMMIT_HOME=str(home))
     installed = {path.name for path in home.glob("*/py_env*/lib/*/site-packages/*")}
-    assert "libcst" in installed and not installed & {"torch", "triton", "rules", "reference_kernels"}
-    assert run("git", "status", "--short", cwd=project).stdout == " M k.py\n"
+    assert "libcst" in installed and not installed & {"torch", "triton", "pygls", "rules", "reference_kernels"}
+    assert run("git", "status", "--short", cwd=project).stdout == " M k.py\n M n.ipynb\n"
