@@ -112,12 +112,12 @@ def test_a_named_guide_has_its_fences_linted(cli, tmp_path, style, newline):
 
 
 def test_a_guide_is_not_walked_and_a_shortened_kernel_only_warns(cli, tmp_path):
-    write(tmp_path, {"g.md": "```python\n@triton.jit\ndef k(x, ...):\n```\n" + guide(KERNEL)})
+    write(tmp_path, {"g.MD": "```python\n@triton.jit\ndef k(x, ...):\n```\n" + guide(KERNEL)})
     assert cli().returncode == 0
     for _ in ("uncached", "cached"):
-        done = cli("g.md")
+        done = cli("g.MD")
         assert done.returncode == 1
-        assert done.stderr.startswith("warning: g.md: the fence at line 1 is not checked: syntax error at line 3")
+        assert done.stderr.startswith("warning: g.MD: the fence at line 1 is not checked: syntax error at line 3")
 
 
 @pytest.mark.parametrize("head", ["", "import triton\n", "# import triton.language as tl\n"])

@@ -127,3 +127,9 @@ def test_a_file_that_cannot_be_written_whole_stays(tmp_path):
     done = shell(tmp_path, "ulimit -f 1; LINT --fix -n")
     assert (done.returncode, done.stderr) == (2, "error: k.py: not fixed: cannot write: File too large\n")
     assert [file.read_text() for file in tmp_path.iterdir()] == [LONG]
+
+
+def test_a_crash_does_not_read_as_findings(tmp_path):
+    code = "import os; from ascend_reduce_lint.cli.main import main; os.scandir = None; main([])"
+    done = subprocess.run([COMMAND[0], "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "TypeError" in done.stderr

@@ -64,6 +64,9 @@ class _Commands(click.Group):
             status = 2
         except Terminated as signalled:
             status = 128 + signalled.number
+        except Exception as error:  # Python's own status for this is 1, which would read as "findings remain"
+            sys.excepthook(type(error), error, error.__traceback__)
+            status = 2
         abandon_output()
         sys.exit(status)
 

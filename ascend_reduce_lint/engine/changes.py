@@ -56,7 +56,7 @@ class _Repository:
         blobs = {
             name: objects[name][2]
             for name in differing
-            if name in objects and objects[name][1] == "blob" and name.endswith((*WALKED, *MARKDOWN))
+            if name in objects and objects[name][1] == "blob" and name.lower().endswith((*WALKED, *MARKDOWN))
         }
         self._old = {name: Counter(_fingerprints(name, data)) for name, data in self._contents(blobs)}
         self._new: dict[str, list[str]] = {}

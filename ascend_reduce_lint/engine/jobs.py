@@ -63,7 +63,7 @@ def _work(job: Job) -> Outcome:
         if len(code) <= _MAX_SYNTAX_CHECKED_BYTES:
             check_syntax(code)
         return Outcome(neighbours={}, warnings=warnings)
-    refuse_if_large(len(code) if job.path.endswith(NOTEBOOK) else len(job.data))
+    refuse_if_large(len(code) if job.path.lower().endswith(NOTEBOOK) else len(job.data))
     if len(code) > _LARGE_BYTES:
         gc.enable()  # its kernels' graphs must not pile up
     # A run that meets no kernel should not pay for loading the analysis.

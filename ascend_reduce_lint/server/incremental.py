@@ -90,7 +90,7 @@ class Buffer:
 
     def findings(self, text: str, settings: Settings) -> list[Finding]:
         # A `noqa` for the whole file depends on every kernel.
-        if (self.path or "").endswith((NOTEBOOK, *MARKDOWN)) or "ascend-reduce-lint" in text:
+        if (self.path or "").lower().endswith((NOTEBOOK, *MARKDOWN)) or "ascend-reduce-lint" in text:
             return self.review(text, settings).findings
         if any(read_if_present(path) != data for path, data in self._neighbours.items()):
             self._findings, self._neighbours = {}, {}

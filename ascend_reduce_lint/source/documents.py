@@ -126,7 +126,7 @@ def _missing_imports(code: str) -> list[str]:
 
 
 def document_of(path: str | None, text: str) -> Document:
-    suffix = os.path.splitext(path or "")[1]
+    suffix = os.path.splitext(path or "")[1].lower()
     if suffix == NOTEBOOK:
         from ascend_reduce_lint.source.notebooks import Notebook
 

@@ -32,7 +32,7 @@ def decode(data: bytes, path: str = "") -> tuple[str, str]:
     """Return the text, with its own line endings, and the encoding that Python would read it in."""
     try:
         # Only Python declares an encoding. Elsewhere `# Coding: a guide` is a heading, and only a BOM counts.
-        head = BOM_UTF8 * data.startswith(BOM_UTF8) if path.endswith((NOTEBOOK, *MARKDOWN)) else data
+        head = BOM_UTF8 * data.startswith(BOM_UTF8) if path.lower().endswith((NOTEBOOK, *MARKDOWN)) else data
         encoding, _ = tokenize.detect_encoding(io.BytesIO(head).readline)
         return data.decode(encoding), encoding
     except (SyntaxError, UnicodeError, LookupError) as error:
