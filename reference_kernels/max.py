@@ -20,6 +20,18 @@ def max_kernel(x_ptr, out_ptr, n, LOWEST: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, best)
 
 
+@triton.jit
+def usual_kernel(x_ptr, out_ptr, n, LOWEST: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(0)
+    x_ptr += row * n
+    lanes = tl.full((BLOCK,), LOWEST, out_ptr.dtype.element_ty)
+    for start in range(0, n, BLOCK):
+        cols = start + tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + cols, mask=cols < n, other=LOWEST).to(out_ptr.dtype.element_ty)
+        lanes = tl.maximum(lanes, x)
+    tl.store(out_ptr + row, tl.max(lanes))
+
+
 def launch(x, out, block, **options):
     rows, n = x.shape
     lowest = -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min

@@ -20,6 +20,18 @@ def min_kernel(x_ptr, out_ptr, n, HIGHEST: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(out_ptr + row, best)
 
 
+@triton.jit
+def usual_kernel(x_ptr, out_ptr, n, HIGHEST: tl.constexpr, BLOCK: tl.constexpr):
+    row = tl.program_id(0)
+    x_ptr += row * n
+    lanes = tl.full((BLOCK,), HIGHEST, out_ptr.dtype.element_ty)
+    for start in range(0, n, BLOCK):
+        cols = start + tl.arange(0, BLOCK)
+        x = tl.load(x_ptr + cols, mask=cols < n, other=HIGHEST).to(out_ptr.dtype.element_ty)
+        lanes = tl.minimum(lanes, x)
+    tl.store(out_ptr + row, tl.min(lanes))
+
+
 def launch(x, out, block, **options):
     rows, n = x.shape
     highest = torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).max

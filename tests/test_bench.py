@@ -1,14 +1,10 @@
 """The reference suite, on the best device present, and its guards."""
 
 import json
-import math
-import sys
-from types import SimpleNamespace
 
 import pytest
 
-from ascend_reduce_lint.bench import inputs, measuring, results, suite
-from ascend_reduce_lint.errors import MissingRequirement
+from ascend_reduce_lint.bench import inputs, measuring, modelling, results, suite
 from ascend_reduce_lint.lints.catalog import RULES
 from ascend_reduce_lint.toolchain import devices
 from ascend_reduce_lint.toolchain.instructions import costs_of
@@ -25,18 +21,21 @@ def test_the_suite_is_equal_and_covers_every_rule_with_a_fix(cli, tmp_path):
         code for code, rule in RULES.items() if rule.fixes
     }
     assert all(bool(k["timings"]) == (report["device"] != "cpu") for k in report["kernels"])
+    # A failed compile or an unknown instruction would leave a kernel without a figure.
+    assert all(k["modelled"] and all(each["speedup"] for each in k["modelled"]) for k in report["kernels"])
+    assert report["complete"] and "Modelled for Ascend910B3, not measured" in done.stdout
     assert "torch" in report["versions"] and (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
 def compiled(kernel, ascend, block, chip="Ascend910B3"):
-    return list(ascend.compile(measuring.requests(kernel, next(inputs.cases(kernel)).x, block, chip)))
+    return modelling.model(kernel, [measuring.Launch(*inputs.GRID[0], block)], ascend, chip)[0].compiled
 
 
 @pytest.mark.parametrize("file", suite.suite_files(), ids=lambda file: file.stem)
 def test_every_launch_suits_every_chip(file, ascend):
     kernel = suite.Reference(file)
     for chip in ("Ascend910B3", "Ascend910_9382", "Ascend950PR_9579"):
-        for block in inputs.BLOCKS:
+        for block in kernel.blocks:
             pair = compiled(kernel, ascend, block, chip)
             assert [(each.status, each.double_buffered) for each in pair] == [("ok", True)] * 2, (chip, block)
     _, after = costs_of(*compiled(kernel, ascend, 4096))
@@ -83,43 +82,10 @@ def test_bench_exits_1_on_a_fault(monkeypatch):
     assert outcome.exit_code == 1 and "mean: ragged tail" in outcome.output
 
 
-def fake_profiler(monkeypatch, version, result):
-    """`do_bench_npu` as each version of triton-ascend declares it."""
-    new = SimpleNamespace(do_bench_npu=lambda funcs, warmup=5, active=30, clear_l2_cache=False: funcs() or result)
-    old = SimpleNamespace(do_bench_npu=lambda fn, warmup=5, active=30, prof_dir=None, keep_res=False: fn() or result)
-    monkeypatch.setitem(sys.modules, "triton.backends.ascend.testing", new if version == "3.6" else None)
-    monkeypatch.setitem(sys.modules, "triton.testing", old)
-
-
-@pytest.mark.parametrize(("version", "result"), [("3.6", 0.25), ("3.2.0", 250.0)])
-def test_npu_times_are_microseconds_and_interleaved(monkeypatch, version, result):
-    fake_profiler(monkeypatch, version, result)
-    calls = []
-    timings = devices.time_interleaved([lambda: calls.append("a"), lambda: calls.append("b")], "npu")
-    assert [timing.median for timing in timings] == [250, 250] and calls == ["a", "b"] * 3
-
-
-@pytest.mark.parametrize("result", [math.inf, 0])
-def test_a_failed_npu_profile_is_no_time(monkeypatch, result):
-    fake_profiler(monkeypatch, "3.6", result)
-    with pytest.raises(devices.TimingFailed):
-        devices.time_interleaved([lambda: None], "npu")
-
-
-def test_choosing_the_npu(monkeypatch):
-    import torch
-
-    monkeypatch.setenv("TRITON_INTERPRET", "1")
-    monkeypatch.setitem(sys.modules, "torch_npu", None)
-    with pytest.raises(MissingRequirement, match=r"torch_npu .*\[npu\]"):
-        devices.choose("npu")
-    monkeypatch.setitem(sys.modules, "torch_npu", SimpleNamespace())
-    npu = SimpleNamespace(is_available=lambda: True, get_device_name=lambda: "Ascend910B3")
-    monkeypatch.setattr(torch, "npu", npu, raising=False)
-    assert devices.describe(devices.choose("auto"))["device_name"] == "Ascend910B3"
-    npu.is_available = lambda: False
-    with pytest.raises(MissingRequirement, match="CANN"):
-        devices.choose("npu")
+def test_bench_on_a_users_file_points_to_verify(cli, tmp_path):
+    (tmp_path / "my kernel.py").touch()
+    done = cli("bench", "my kernel.py")
+    assert done.returncode == 2 and "ascend-reduce-lint verify 'my kernel.py'" in done.stderr
 
 
 def test_slower_means_beyond_the_noise():

@@ -9,9 +9,9 @@ import torch
 
 from ascend_reduce_lint.bench.suite import Reference
 
-BLOCKS = (256, 1024, 4096)
 GRID = ((40, 2**20), (132, 2**18), (4096, 2**14))  # (programs, elements that each reduces)
-CHECK_BLOCK = BLOCKS[0]
+ONE_CORE, WITHIN_L2 = (1, 2**20), (40, 2**18)
+_STEP = 4096  # the most that a fix leaves a loop
 _WIDTH = 16  # the columns that a program of the 2-D layouts takes
 
 
@@ -37,9 +37,13 @@ class Case(NamedTuple):
 
 
 def _typical(kernel: Reference, rows: int, length: int, device: str = "cpu") -> Any:
-    generator = torch.Generator(device).manual_seed(length)
+    generator = torch.Generator().manual_seed(length) if device == "cpu" else None
     noise = torch.randn(rows, length, generator=generator, device=device)
     return 1 + noise / 64 if kernel.multiplies else noise + 0.5
+
+
+def one_trip(kernel: Reference, block: int) -> tuple[int, int]:
+    return 1, block * LAYOUTS[kernel.layout].length_unit
 
 
 def timing_input(kernel: Reference, programs: int, length: int, device: str) -> Any:
@@ -65,10 +69,13 @@ def _float_rows(kernel: Reference, rows: int, length: int, unit: int) -> Iterato
         yield "large lanes", x.abs() * 1024 + signs * 30000
 
 
-def cases(kernel: Reference) -> Iterator[Case]:
+def cases(kernel: Reference, block: int) -> Iterator[Case]:
     layout = LAYOUTS[kernel.layout]
     rows = 3 if layout.rows_per_program < _WIDTH else 2 * _WIDTH
-    length = (2 * CHECK_BLOCK + 88) // layout.rows_per_program * layout.length_unit
+    length = (2 * block + 88) // layout.rows_per_program * layout.length_unit
+    edges = (_STEP // 2, _STEP, 2 * _STEP, block, block + _STEP) if block > _STEP else ()
+    for near in sorted({edge // layout.rows_per_program + offset for edge in edges for offset in (-1, 0, 1)}):
+        yield Case(f"length {near}", layout.arrange(_typical(kernel, rows, near * layout.length_unit)).contiguous())
     for name, x in _float_rows(kernel, rows, length, layout.length_unit):
         for dtype in (torch.float32, torch.float16, torch.bfloat16):
             yield Case(name, layout.arrange(x).to(dtype).contiguous())

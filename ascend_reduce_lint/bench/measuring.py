@@ -1,18 +1,18 @@
-"""The three questions that `bench` asks of a rewrite: is it equal, what does it compile to, and is it faster."""
+"""Running a reference kernel and its rewrite on a device: are they equal, and which is faster."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
+
+import torch
 
 from ascend_reduce_lint.bench import inputs
 from ascend_reduce_lint.bench.suite import Reference, Version
 from ascend_reduce_lint.errors import brief
-from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
 from ascend_reduce_lint.toolchain.comparing import error_of
-from ascend_reduce_lint.toolchain.compiler import Request
 from ascend_reduce_lint.toolchain.devices import Timing, time_interleaved
 
 TOLERANCE = 1e-4  # every kernel computes and writes fp32, whatever it reads
@@ -28,6 +28,12 @@ class Check(NamedTuple):
     @property
     def passed(self) -> bool:
         return self.error_before <= TOLERANCE and self.error_after <= TOLERANCE
+
+
+class Launch(NamedTuple):
+    programs: int
+    length: int
+    block: int
 
 
 class Cell(NamedTuple):
@@ -55,11 +61,15 @@ def _run(version: Version, x: Any, expected: Any, device: str, block: int) -> An
     return out
 
 
-def checks(kernel: Reference, device: str) -> Iterator[Check]:
-    for name, x in inputs.cases(kernel):
+def checks(kernel: Reference, device: str, quick: bool) -> Iterator[Check]:
+    """A quick one leaves out the cases that would each cost two more compiles."""
+    block = kernel.blocks[-1 if quick else 0]
+    for name, x in inputs.cases(kernel, block):
+        if quick and (x.dtype != torch.float32 or 1 in x.shape):
+            continue
         dtype, expected = str(x.dtype).removeprefix("torch."), _expected(kernel, x)
         try:
-            before, after = (_run(v, x, expected, device, inputs.CHECK_BLOCK) for v in (kernel.before, kernel.after))
+            before, after = (_run(v, x, expected, device, block) for v in (kernel.before, kernel.after))
         except Exception as error:
             yield Check(name, dtype, float("nan"), float("nan"), brief(error))
             continue
@@ -68,42 +78,21 @@ def checks(kernel: Reference, device: str) -> Iterator[Check]:
         yield Check(name, dtype, error_of(before, expected), error_of(after, expected))
 
 
-class _Recorder:
-    """Stands in for a kernel, to learn what its launcher passes."""
-
-    def __getitem__(self, grid: object) -> _Recorder:
-        return self
-
-    def __call__(self, *args: Any, **kwargs: Any) -> None:
-        self.launch = args, kwargs
-
-
-def requests(kernel: Reference, x: Any, block: int, chip: str) -> list[Request]:
-    """The compiles, before and after, of the launch that this input makes."""
-    version, recorder = kernel.before, _Recorder()
-    jitted, version.names[version.kernel] = version.names[version.kernel], recorder
-    try:
-        version.launch(x, inputs.poisoned_output(_expected(kernel, x), "cpu"), block)
-    finally:
-        version.names[version.kernel] = jitted
-    signature = signature_of(jitted.fn, bound_arguments(jitted.fn, *recorder.launch))
-    return [Request(each.bundle, signature, chip) for each in (kernel.before, kernel.after)]
-
-
 def _options(block: int, device: str) -> dict[str, int]:
-    """On a GPU, both versions get at most 8 elements a thread. docs/figures.md says why."""
-    return {"num_warps": max(4, block // 256)} if device == "cuda" else {}
+    """On a GPU, both versions get at most 8 elements a thread, up to 16 warps. docs/figures.md says why."""
+    return {"num_warps": min(max(4, block // 256), 16)} if device == "cuda" else {}
 
 
-def cells(kernel: Reference, device: str) -> Iterator[Cell]:
-    for programs, length in inputs.GRID:
-        x = inputs.timing_input(kernel, programs, length, device)
+def cells(kernel: Reference, device: str, launches: Sequence[Launch]) -> Iterator[Cell]:
+    """All in one go, because starting an NPU's profiler takes seconds."""
+    calls: dict[object, Callable[[], object]] = {}
+    for shape in dict.fromkeys(launch[:2] for launch in launches):
+        x = inputs.timing_input(kernel, *shape, device)
         out = inputs.poisoned_output(kernel.baseline(x), device)
-        launches = [
-            partial(v.launch, x, out, block, **_options(block, device))
-            for block in inputs.BLOCKS
-            for v in (kernel.before, kernel.after)
-        ]
-        *times, baseline = time_interleaved([*launches, partial(kernel.baseline, x)], device)
-        for block, before, after in zip(inputs.BLOCKS, times[::2], times[1::2], strict=True):
-            yield Cell(programs, length, block, before, after, baseline)
+        for launch in (launch for launch in launches if launch[:2] == shape):
+            for version in (kernel.before, kernel.after):
+                calls[launch, version] = partial(version.launch, x, out, launch.block, **_options(launch.block, device))
+        calls[shape] = partial(kernel.baseline, x)
+    times = dict(zip(calls, time_interleaved(list(calls.values()), device), strict=True))
+    for launch in launches:
+        yield Cell(*launch, times[launch, kernel.before], times[launch, kernel.after], times[launch[:2]])

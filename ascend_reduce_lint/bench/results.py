@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.bench import inputs, measuring
-from ascend_reduce_lint.bench.measuring import Cell, Check
+from ascend_reduce_lint.bench import inputs, measuring, modelling
+from ascend_reduce_lint.bench.measuring import Cell, Check, Launch
+from ascend_reduce_lint.bench.modelling import Modelled
 from ascend_reduce_lint.bench.suite import Reference
+from ascend_reduce_lint.errors import brief
 from ascend_reduce_lint.toolchain.compiler import Compiler
-from ascend_reduce_lint.toolchain.devices import TimingFailed, is_slower
+from ascend_reduce_lint.toolchain.devices import is_slower
 from ascend_reduce_lint.toolchain.instructions import Compiled, compiled_json
-
-COMPILE_BLOCK = inputs.BLOCKS[-1]
+from ascend_reduce_lint.toolchain.model.launch import Estimate
 
 
 class Result(NamedTuple):
     name: str
     rules: list[str]
+    block: int  # its largest
     checks: list[Check]
-    compiled: list[Compiled]  # before and after, or nothing without the compiler
+    modelled: list[Modelled]  # nothing without the compiler
     cells: list[Cell]
     timing_failure: str | None
+
+    @property
+    def compiled(self) -> list[Compiled]:
+        """Before and after, at its largest block."""
+        return self.modelled[-1].compiled if self.modelled else []
+
+    def modelled_at(self, launch: tuple[int, ...]) -> Modelled | None:
+        return next((each for each in self.modelled if each.launch == launch), None)
 
     @property
     def faults(self) -> list[str]:
@@ -47,7 +57,7 @@ class Result(NamedTuple):
 
     def best_blocks(self) -> Iterator[tuple[Cell, Cell]]:
         """For each shape, the original's fastest cell and the rewrite's."""
-        for shape in dict.fromkeys(cell[:2] for cell in self.cells):
+        for shape in inputs.GRID:
             own = [cell for cell in self.cells if cell[:2] == shape]
             yield min(own, key=lambda cell: cell.before.median), min(own, key=lambda cell: cell.after.median)
 
@@ -66,6 +76,12 @@ class Result(NamedTuple):
                 for check in self.checks
             ],
             "compiler": compiled_json(*self.compiled) if self.compiled else None,
+            "modelled": [
+                each.launch._asdict()
+                | {"speedup": modelling.speedup(each.before, each.after)}
+                | {which: _estimate_json(getattr(each, which)) for which in ("before", "after", "usual")}
+                for each in self.modelled
+            ],
             "timings": [
                 {"programs": cell.programs, "length": cell.length, "block": cell.block, "speedup": cell.speedup}
                 | {f"{which}_us": getattr(cell, which)._asdict() for which in times}
@@ -76,14 +92,30 @@ class Result(NamedTuple):
         }
 
 
-def measure(path: Path, device: str, compiler: Compiler | None, chip: str) -> Result:
+def _estimate_json(estimate: Estimate | None) -> dict[str, Any] | None:
+    return estimate._asdict() if estimate else None
+
+
+def _launches(kernel: Reference, blocks: Sequence[int]) -> list[Launch]:
+    """A GPU runs those of the grid. The rest show an Ascend core where HBM is not in its way."""
+    shapes = (inputs.ONE_CORE, inputs.WITHIN_L2, *inputs.GRID)
+    return [
+        *(Launch(*inputs.one_trip(kernel, block), block) for block in blocks),
+        *(Launch(*shape, block) for shape in shapes for block in blocks),
+    ]
+
+
+def measure(path: Path, device: str, compiler: Compiler | None, chip: str, full: bool = False) -> Result:
     kernel = Reference(path)
-    sample = next(inputs.cases(kernel)).x
-    compiling = compiler.compile(measuring.requests(kernel, sample, COMPILE_BLOCK, chip)) if compiler else ()
-    result = Result(kernel.name, kernel.rules, list(measuring.checks(kernel, device)), list(compiling), [], None)
+    launches = _launches(kernel, kernel.blocks if full else kernel.blocks[-1:])
+    modelled = modelling.model(kernel, launches, compiler, chip) if compiler else []
+    checks = list(measuring.checks(kernel, device, quick=device == "npu" and not full))
+    result = Result(kernel.name, kernel.rules, kernel.blocks[-1], checks, modelled, [], None)
     if device == "cpu" or result.faults:
         return result
+    if device == "cuda":
+        launches = [launch for launch in _launches(kernel, kernel.blocks) if launch[:2] in inputs.GRID]
     try:
-        return result._replace(cells=list(measuring.cells(kernel, device)))
-    except TimingFailed as failure:
-        return result._replace(timing_failure=str(failure))
+        return result._replace(cells=list(measuring.cells(kernel, device, launches)))
+    except Exception as failure:  # such as an operator that this torch lacks: the other kernels still count
+        return result._replace(timing_failure=brief(failure))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,10 +17,18 @@ from ascend_reduce_lint.source.resolver import Resolver
 from ascend_reduce_lint.toolchain.bundle import bundle_of
 from ascend_reduce_lint.toolchain.loading import execute
 
+BLOCKS = (256, 1024, 4096)
+
+
+def _verify(path: str) -> str:
+    return shlex.join(["ascend-reduce-lint", "verify", path])
+
 
 def suite_files(names: Sequence[str] = ()) -> list[Path]:
     files = {path.stem: path for path in sorted(Path(data_folder("reference_kernels")).glob("[!_]*.py"))}
     for name in names:
+        if name not in files and (name.endswith(".py") or os.path.exists(name)):
+            raise SettingsError(f"bench runs only the reference kernels; for your own, run `{_verify(name)}`")
         if name not in files:
             raise SettingsError(f"unknown reference kernel {name!r}{suggestion(name, list(files))}")
     return [files[name] for name in dict.fromkeys(names or files)]
@@ -31,7 +41,8 @@ class Version:
         execute(text, self.names)
         self.launch = self.names["launch"]
         program = Program(Module(text, None), Resolver())
-        self.bundle = bundle_of(program, next(each for each in program.kernels if each.name == self.kernel), {})
+        bundles = {each.name: bundle_of(program, each, {}) for each in program.kernels}
+        self.bundle, self.usual = bundles[self.kernel], bundles.get("usual_kernel")
 
 
 class Reference:
@@ -41,6 +52,7 @@ class Reference:
         self.before = Version(text, self.name)
         names = self.before.names
         self.layout: str = names["LAYOUT"]
+        self.blocks: tuple[int, ...] = names.get("BLOCKS", BLOCKS)
         self.integers: bool = names.get("INTEGERS", False)
         self.multiplies: bool = names.get("MULTIPLIES", False)
         self.nan_depends_on_block: bool = names.get("NAN_DEPENDS_ON_BLOCK", False)

@@ -17,12 +17,12 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.errors import install_command
 from ascend_reduce_lint.toolchain.bundle import Bundle
+from ascend_reduce_lint.toolchain.installing import cpu_extra
 from ascend_reduce_lint.toolchain.instructions import Code, Compiled, LoopCost
 
 TIMEOUT_SECONDS = 120
-INSTALL = install_command("cpu")
+INSTALL = cpu_extra()
 _MAX_WORKERS = 8
 
 
@@ -47,7 +47,8 @@ class _Worker:
     def __init__(self, command: list[str], scratch: str) -> None:
         self.command = command
         # The backend insists on a CANN folder, and an empty one serves.
-        self.environment = {"ASCEND_HOME_PATH": scratch} | os.environ | {"TRITON_INTERPRET": "0", "TMPDIR": scratch}
+        self.environment = os.environ | {"ASCEND_HOME_PATH": os.environ.get("ASCEND_HOME_PATH") or scratch}
+        self.environment |= {"TRITON_INTERPRET": "0", "TORCH_DEVICE_BACKEND_AUTOLOAD": "0", "TMPDIR": scratch}
         self.environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path[1:]))
         self.scratch = scratch
         self.process: subprocess.Popen[str] | None = None

@@ -13,10 +13,10 @@ from functools import cache, lru_cache, reduce
 from types import ModuleType
 from typing import Any
 
+from ascend_reduce_lint.errors import MissingRequirement
 from ascend_reduce_lint.toolchain import compiler
 from ascend_reduce_lint.toolchain.arguments import bound_arguments, plain, signature_of
 from ascend_reduce_lint.toolchain.bundle import Bundle
-from ascend_reduce_lint.toolchain.installing import require_compiler
 from ascend_reduce_lint.toolchain.instructions import Compiled
 from ascend_reduce_lint.toolchain.model.launch import Estimate, modelled
 from ascend_reduce_lint.ub.targets import DEFAULT, target_named
@@ -27,7 +27,8 @@ Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
 def estimate(kernel: Any, grid: Grid, *, target: str = DEFAULT) -> Callable[..., Estimate]:
     """`estimate(kernel, grid)(*args)` models `kernel[grid](*args)`. Nothing runs, so tensors may be on "meta"."""
     chip = target_named(target).chip
-    require_compiler()
+    if not compiler.is_installed():
+        raise MissingRequirement(f"the model needs triton-ascend 3.6; run {compiler.INSTALL}")
     if not hasattr(kernel, "fn"):
         raise TypeError(f"estimate takes a @triton.jit kernel, not {type(kernel).__name__}")
 
@@ -65,9 +66,12 @@ def _configurations(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
 
 def _bundle(kernel: Callable[..., Any]) -> Bundle:
     """As `bundle_of` makes from files, but with the values that the names have now."""
+    import triton.language as tl
+
     functions = [kernel]
 
     def entry(value: Any) -> list[Any] | None:
+        value = value.value if isinstance(value, tl.constexpr) else value
         function = getattr(value, "fn", value)
         if isinstance(value, ModuleType):
             return ["import", value.__name__] if value.__name__.partition(".")[0] in ("triton", "math") else None

@@ -20,15 +20,20 @@ TARGETS = (
     Target("Ascend910B", 192 * 1024, "Ascend910B3"),
     Target("Ascend910_93", 192 * 1024, "Ascend910_9382"),
     Target("Ascend950", 248 * 1024, "Ascend950PR_9579", fuses=True),
-    Target("Ascend310B", 256 * 1024, "Ascend310B1"),
+    Target("Ascend310B", 192 * 1024, "Ascend310B1"),
 )
+_OLDER_NAMES = {"950": "910_95"}
 
 
 def target_named(name: str) -> Target:
-    """A family, such as "Ascend910B" or "910B", or one of its models, such as "Ascend910B4"."""
-    bare = name.lower().removeprefix("ascend")
+    """A family, such as "Ascend910B" or "910B", or one of its models as the driver names it: "Ascend910B4-1"."""
+    bare = name.upper().removeprefix("ASCEND")
     for target in TARGETS:
-        family = target.name.lower().removeprefix("ascend")
-        if bare.startswith(family) and bare.replace("_", "").replace("-", "").isalnum():
-            return target if bare == family else target._replace(chip=f"Ascend{bare.upper()}")
+        family = target.name.removeprefix("Ascend")
+        families = (family, _OLDER_NAMES.get(family, family))
+        if bare.startswith(families) and bare.replace("_", "").replace("-", "").isalnum():
+            model, mark, variant = bare.partition("_")
+            # The compiler minds the case: "Ascend950PR_957b", but "Ascend950DT_95A1".
+            chip = f"Ascend{model}{mark}{variant.lower().replace('95a', '95A')}"
+            return target if bare in families else target._replace(chip=chip)
     raise SettingsError(f"unknown target {name!r}{suggestion(name, [target.name for target in TARGETS])}")
