@@ -6,12 +6,14 @@ import pytest
 import torch
 import triton
 import triton.language as tl
-from support import FIXED_SUM, SUM, kernel
+from support import FIXED_SUM, SUM, kernel, requests_for
 
 from ascend_reduce_lint import estimate
+from ascend_reduce_lint.toolchain.compiler import Signature
+from ascend_reduce_lint.toolchain.listing import Instruction
 from ascend_reduce_lint.toolchain.loading import execute
-from ascend_reduce_lint.toolchain.model import chip, replay
-from ascend_reduce_lint.toolchain.model.launch import Bound
+from ascend_reduce_lint.toolchain.model import chip, replay, scalars
+from ascend_reduce_lint.toolchain.model.launch import Bound, modelled
 from benchmarks import published_times
 
 pytestmark = pytest.mark.usefixtures("ascend")
@@ -121,16 +123,26 @@ def test_no_figure_rather_than_a_guess(body, target, reason):
 
 
 def test_a_loaded_length_can_be_stated(ascend):
-    from support import requests_for
-
-    from ascend_reduce_lint.toolchain.compiler import Signature
-    from ascend_reduce_lint.toolchain.model.launch import modelled
-
     ends = "start = tl.load(ends_ptr)\nn = tl.load(ends_ptr + 1) - start\nx_ptr += start\n"
     signature = Signature({"x_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32", "ends_ptr": "*i32"}, {"BLOCK": 4096})
     (compiled,) = ascend.compile(requests_for(kernel(ends + ROW_SUM, "ends_ptr, "), [("kernel", signature)]))
     stated = modelled(compiled, {}, (1,), loaded=2**20)
     assert stated.assumptions and stated.microseconds == pytest.approx(model(ROW_SUM, 2**20).microseconds, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "operands", "result"),
+    [
+        ("affine.min", "<{map = affine_map<(d0)[s0] -> ((d0 - s0) ceildiv 32 * 2, 9)>}>", (40, 7), 4),
+        ("affine.apply", "<{map = affine_map<()[s0] -> ((s0 floordiv 16) mod 3)>}>", (-1,), 2),
+        ("arith.divsi", "-> i32", (-7, 2), -3),
+        ("arith.remsi", "-> i32", (7, 0), None),
+        ("arith.cmpi", "<{predicate = 6 : i64}> -> i1", (-1, 1), False),
+        ("arith.index_cast", "-> i1", (2,), 0),
+    ],
+)
+def test_scalars_follow_mlir(name, text, operands, result):
+    assert scalars.function_of(Instruction(name, ["%0"], [], text))(*operands) == result
 
 
 def test_decorators_helpers_and_a_grid_function():

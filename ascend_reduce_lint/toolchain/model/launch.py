@@ -75,6 +75,8 @@ def modelled(
             return _launch(compiled.code, arguments, grid, loaded)
     except NotModelled as reason:
         return Estimate(None, reason=str(reason))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:  # a known instruction in an unknown form
+        return Estimate(None, reason=f"the model cannot read the compiler's listing ({error!r})")
 
 
 def _entry(code: Code) -> Instruction:
