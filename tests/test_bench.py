@@ -88,6 +88,16 @@ def test_bench_on_a_users_file_points_to_verify(cli, tmp_path):
     assert done.returncode == 2 and "ascend-reduce-lint verify 'my kernel.py'" in done.stderr
 
 
+def test_the_interpreter_of_3_2_is_not_asked_about_nan(monkeypatch):
+    import numpy
+    import triton
+
+    monkeypatch.setattr(numpy, "nanmax", numpy.max)
+    assert results.measure(*suite.suite_files(["max"]), "cpu", None, "").faults
+    monkeypatch.setattr(triton, "__version__", "3.2.0")
+    assert not results.measure(*suite.suite_files(["max"]), "cpu", None, "").faults
+
+
 def test_slower_means_beyond_the_noise():
     before = devices.Timing(100, 98, 103)
     assert [

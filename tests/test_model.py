@@ -135,10 +135,10 @@ def test_a_loaded_length_can_be_stated(ascend):
     [
         ("affine.min", "<{map = affine_map<(d0)[s0] -> ((d0 - s0) ceildiv 32 * 2, 9)>}>", (40, 7), 4),
         ("affine.apply", "<{map = affine_map<()[s0] -> ((s0 floordiv 16) mod 3)>}>", (-1,), 2),
-        ("arith.divsi", "-> i32", (-7, 2), -3),
-        ("arith.remsi", "-> i32", (7, 0), None),
+        ("arith.divsi", " -> i32", (-7, 2), -3),
+        ("arith.remsi", " -> i32", (7, 0), None),
         ("arith.cmpi", "<{predicate = 6 : i64}> -> i1", (-1, 1), False),
-        ("arith.index_cast", "-> i1", (2,), 0),
+        ("arith.index_cast", " -> i1", (2,), 0),
     ],
 )
 def test_scalars_follow_mlir(name, text, operands, result):

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
+import triton
 
 from ascend_reduce_lint.bench import inputs
 from ascend_reduce_lint.bench.suite import Reference, Version
@@ -67,6 +68,8 @@ def checks(kernel: Reference, device: str, quick: bool) -> Iterator[Check]:
     for name, x in inputs.cases(kernel, block):
         if quick and (x.dtype != torch.float32 or 1 in x.shape):
             continue
+        if name == "NaN" and device == "cpu" and triton.__version__.startswith("3.2."):
+            continue  # that interpreter's `tl.max` returns a NaN, so it cannot run the original right
         dtype, expected = str(x.dtype).removeprefix("torch."), _expected(kernel, x)
         try:
             before, after = (_run(v, x, expected, device, block) for v in (kernel.before, kernel.after))

@@ -39,10 +39,13 @@ def plot(results: list[Result], device_name: str, chip: str, path: str) -> None:
         height = _ROW_HEIGHT / len(series)
         for place, (label, values) in enumerate(series.items()):
             shift = (place + 0.5) * height - _ROW_HEIGHT / 2
-            axes.barh([row + shift for row in range(len(shown))], values, height, label=label)
+            widths = [value - 1 if value else 0 for value in values]
+            axes.barh([row + shift for row in range(len(shown))], widths, height, left=1, label=label)
         axes.set(
             title=title, yticks=range(len(shown)), yticklabels=[r.name for r in shown], ylim=(len(shown) - 0.4, -0.6)
         )
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
         axes.axvline(1, color="black", linewidth=0.8)
     if timed:
         all_axes[-1].legend()

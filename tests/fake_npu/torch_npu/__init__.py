@@ -15,7 +15,12 @@ if not os.environ.get("ASCEND_HOME_PATH") or os.environ.get("FAKE_NPU") == "no l
 
 from torch_npu import profiler
 
-_OPERATORS = {"asinh": ["Asinh"], "sum": ["ReduceSum"], "logsumexp": ["ReduceMax", "Exp", "ReduceSum"]}
+_OPERATORS = {
+    "asinh": ["Asinh"],
+    "sum": ["ReduceSum"],
+    "amax": ["ReduceMax"],
+    "logsumexp": ["ReduceMax", "Exp", "ReduceSum"],
+}
 
 
 def _autoload():
