@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from typing import Any, TextIO
@@ -72,6 +73,7 @@ def check(paths: tuple[str, ...], **options: Any) -> None:
             write_error(f"{shown_path(report.path)}: {report.error}")
     _print(reports, stream, options)
     remain = any(report.findings or (options["diff"] and report.changes) for report in reports)
+    gc.freeze()  # or Python would search all that is loaded for cycles, only to exit
     sys.exit(2 if any(report.error for report in reports) else int(remain and not options["exit_zero"]))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 from ascend_reduce_lint.engine.config import Configuration
@@ -63,7 +64,8 @@ def _walk(
     ]
     if project.respect_gitignore and (".git" in entries or ".gitignore" in entries):
         ignores = ignores.inside(folder, ".git" in entries)
-    for entry, inner in ignores.kept(wanted) if project.respect_gitignore else ((each, ignores) for each in wanted):
+    ignoring = project.respect_gitignore and ignores.patterns
+    for entry, inner in ignores.kept(wanted) if ignoring else zip(wanted, repeat(ignores)):
         if entry.is_dir(follow_symlinks=False):
             yield from _walk(entry.path, inner, configuration, suffixes)
         else:

@@ -19,7 +19,7 @@ from ascend_reduce_lint.source.text import Source, last_row, parse
 
 _WORD = re.compile(r"\w+")
 _SUBSCRIPTED = re.compile(r"\b(\w+)\[")
-_BOUND = re.compile(r"\b(?:def|class) +(\w+)|\b(\w+) *(?::[^=\n]*)?=")
+_BOUND = re.compile(r"\b(?:def|class) +(\w+)|\b(\w+) *(?::[^=\n]{,80})?=")
 
 
 class _Piece(NamedTuple):

@@ -17,7 +17,7 @@ from ascend_reduce_lint.source.text import check_syntax, lines_of, unbound
 _CELL_END = "pass  # the end of a cell, for ascend-reduce-lint\n"
 _IMPORTS = {"triton": "import triton\n", "tl": "import triton.language as tl\n"}
 # Most files show at a glance that they need neither.
-_USUAL_IMPORTS = [re.compile(rf"\n *(?:from \S+ )?import (?:[\w., ]* )?{name}[\r\n,]") for name in _IMPORTS]
+_USUAL_IMPORTS = {name: re.compile(rf"\n *(?:from \S+ )?import (?:[\w., ]* )?{name}[\r\n,]") for name in _IMPORTS}
 
 
 class Cell(NamedTuple):
@@ -120,9 +120,10 @@ def has_kernel(cell: Cell) -> bool:
 
 
 def _missing_imports(code: str) -> list[str]:
-    if "@triton.jit" not in code or all(usual.search(f"\n{code}") for usual in _USUAL_IMPORTS):
+    if "@triton.jit" not in code:
         return []
-    return unbound(code, list(_IMPORTS))
+    doubtful = [name for name, usual in _USUAL_IMPORTS.items() if not usual.search(f"\n{code}") and f"{name}." in code]
+    return unbound(code, doubtful) if doubtful else []
 
 
 def document_of(path: str | None, text: str) -> Document:

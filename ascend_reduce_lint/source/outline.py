@@ -11,7 +11,7 @@ from ascend_reduce_lint.source.documents import document_of
 from ascend_reduce_lint.source.reading import may_hold_kernel, refuse_if_large
 from ascend_reduce_lint.source.text import decode, parse
 
-_JIT_ALIAS = re.compile(r"jit as (\w+)|(\w+) *= *triton\.jit")
+_JIT_ALIAS = re.compile(r"jit as (\w+)|\b(\w+) *= *triton\.jit")
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 
 
