@@ -122,8 +122,10 @@ def has_kernel(cell: Cell) -> bool:
 def _missing_imports(code: str) -> list[str]:
     if "@triton.jit" not in code:
         return []
-    doubtful = [name for name, usual in _USUAL_IMPORTS.items() if not usual.search(f"\n{code}") and f"{name}." in code]
-    return unbound(code, doubtful) if doubtful else []
+    lines = f"\n{code}"
+    doubtful = [name for name, usual in _USUAL_IMPORTS.items() if f"{name}." in code and not usual.search(lines)]
+    # A code generator has the decorator only inside its strings.
+    return unbound(code, doubtful) if doubtful and re.search(r"[\r\n][ \t\f]*@triton\.jit", lines) else []
 
 
 def document_of(path: str | None, text: str) -> Document:
