@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import cycle
 from typing import Literal, NamedTuple
 
@@ -38,6 +39,13 @@ class Outcome(NamedTuple):
     neighbours: dict[str, str | None] | None = None  # the other files that the findings depend on
     error: str | None = None
     warnings: Sequence[str] = ()
+
+
+def load_analysis_for(jobs: list[Job]) -> None:
+    """Before workers are forked, so that they share it and do not each import it."""
+    if any(may_reduce_in_kernel(job.data.decode("latin-1")) for job in jobs):
+        import_module("ascend_reduce_lint.engine.review")
+        import_module("libcst")
 
 
 def work(job: Job) -> Outcome:

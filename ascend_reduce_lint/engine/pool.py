@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from ascend_reduce_lint.engine.jobs import Job, Outcome, work
+from ascend_reduce_lint.engine.jobs import Job, Outcome, load_analysis_for, work
 
 _CHUNK = 12
 _CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
@@ -40,6 +40,8 @@ def _serve(connection: Connection, jobs: list[Job]) -> None:
 
 def in_parallel(jobs: list[Job], workers: int) -> Generator[tuple[Job, Outcome]]:
     """The outcomes as they arrive. Closing the generator ends the workers at once."""
+    if _CONTEXT.get_start_method() == "fork":
+        load_analysis_for(jobs)
     waiting: deque[range] = deque()
     while (start := waiting[-1].stop if waiting else 0) < len(jobs):
         # Smaller towards the end, so that the workers finish together.
