@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from enum import Enum
 
-from ascend_reduce_lint.ir import dtypes, shapes
-from ascend_reduce_lint.ir.functions import COMPARISONS, fill_of
-from ascend_reduce_lint.ir.symbolic import PYTHON, Form, compute, form_of
-from ascend_reduce_lint.ir.values import Value, origin
+from ascend_reduce_lint.host.arithmetic import compute
+from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.ops import Op
+from ascend_reduce_lint.ir.symbolic import Form, fill_of, form_of
+from ascend_reduce_lint.ir.values import (
+    Expand,
+    Transfer,
+    Value,
+    origin,
+)
 
 
 class Lane(Enum):
@@ -21,18 +26,7 @@ class Lane(Enum):
 Padding = float | Lane
 _MAX_DEPTH = 40
 _HUGE = 1e4  # padding this large swamps whatever is added to it
-_MATH: dict[str, Callable[[float], float]] = {
-    "abs": abs,
-    "exp": lambda x: math.exp(min(x, 700)),
-    "exp2": lambda x: 2.0 ** min(x, 1000),
-    "sqrt": lambda x: math.sqrt(x) if x >= 0 else math.nan,
-    "rsqrt": lambda x: x**-0.5 if x > 0 else math.inf if x == 0 else math.nan,
-    "log": lambda x: math.log(x) if x > 0 else -math.inf if x == 0 else math.nan,
-    "log2": lambda x: math.log2(x) if x > 0 else -math.inf if x == 0 else math.nan,
-    "sigmoid": lambda x: 0.5 + math.tanh(x / 2) / 2,
-    "tanh": math.tanh,
-}
-_FOLLOWED = frozenset({*PYTHON, *_MATH, "~", "cast", "expand", "where", "phi", "choice", "fma"})
+_STRUCTURE = frozenset({ops.INVERT, ops.CAST, ops.EXPAND, ops.WHERE, ops.PHI, ops.CHOICE})
 
 
 def masks_behind(value: Value) -> dict[Form, Value]:
@@ -45,16 +39,16 @@ def masks_behind(value: Value) -> dict[Form, Value]:
         value = origin(value)
         if value.shape == () or depth > _MAX_DEPTH or (value in seen and not load):
             continue
-        if load and value.op in COMPARISONS:
+        if load and value.op in ops.COMPARISONS:
             found.setdefault(form_of(value), load)
         elif load:
-            if value.op in ("&", "and", "expand"):
+            if value.op in (ops.BIT_AND, ops.AND, ops.EXPAND):
                 pending += [(arg, load, depth + 4) for arg in value.args]
-        elif value.op == "load":
+        elif type(value) is Transfer:
             seen.add(value)
-            if mask := value.detail.get(1, "mask"):
+            if mask := value.mask:
                 pending.append((mask, value, 0))
-        elif value.op in _FOLLOWED:
+        elif value.op.fold or value.op in _STRUCTURE:
             seen.add(value)
             pending += [(arg, None, depth + 1) for arg in value.args]
     return found
@@ -72,7 +66,7 @@ class MaskedLane:
         shape = shapes.exact(value.shape)
         if shape is None or depth > _MAX_DEPTH:
             return Lane.UNKNOWN
-        if len(shape) < -axis or shapes.is_one(shape[axis]) or value.op in ("full", "zeros_like"):
+        if len(shape) < -axis or shapes.is_one(shape[axis]) or value.op in (ops.FULL, ops.ZEROS, ops.ZEROS_LIKE):
             fill = fill_of(value)
             return Lane.UNIFORM if fill is None else fill
         if (value, axis) not in self._known:
@@ -81,51 +75,53 @@ class MaskedLane:
 
     def _derive(self, value: Value, axis: int, depth: int) -> Padding:
         op, args = value.op, value.args
-        if op in COMPARISONS and form_of(value) == self.comparison:
+        if op in ops.COMPARISONS and form_of(value) == self.comparison:
             return 0
-        if op == "load":
-            mask, other = value.detail.get(1, "mask"), value.detail.get(2, "other")
+        if type(value) is Transfer:
+            mask, other = value.mask, value.data
             if not mask or self.of(mask, axis, depth) != 0:
                 return Lane.UNKNOWN
             # With no `other`, triton-ascend loads zero.
             padding = self.of(other, axis, depth) if other else 0
             return Lane.UNKNOWN if isinstance(padding, Lane) else padding
-        if op == "expand":
+        if type(value) is Expand:
             rank = len(value.shape or ())
-            return self.of(args[0], axis + sum(new > rank + axis for new in value.detail), depth)
-        if op not in _FOLLOWED:
+            return self.of(args[0], axis + sum(new > rank + axis for new in value.new_axes), depth)
+        if not (op.fold or op in _STRUCTURE):
             return Lane.UNKNOWN
-        if op == "where":
+        if op is ops.WHERE:
             condition = self.of(args[0], axis, depth)
             if not isinstance(condition, Lane):
                 chosen = self.of(args[1] if condition else args[2], axis, depth)
                 return Lane.UNKNOWN if chosen is Lane.UNIFORM else chosen
-            args = args[1:]
-        lanes = [self.of(arg, axis, depth) for arg in (args[:1] if op == "cast" else args if op == "fma" else args[:2])]
-        if op in ("where", "phi", "choice"):
+        lanes = [
+            self.of(arg, axis, depth)
+            for arg in (args[:1] if op is ops.CAST else args[1:] if op in (ops.WHERE, ops.PHI, ops.CHOICE) else args)
+        ]
+        if op in (ops.WHERE, ops.PHI, ops.CHOICE):
             return lanes[0] if lanes[0] == lanes[1] else Lane.UNKNOWN
-        if op == "fma":
-            return _apply("+", [_apply("*", lanes[:2]), lanes[2]])
-        if op == "cast":
-            return lanes[0] if not dtypes.is_int(value.dtype) or lanes[0] in (0, 1) else Lane.UNKNOWN
-        if op == "~":
-            return 1 - lanes[0] if value.dtype == "int1" and not isinstance(lanes[0], Lane) else Lane.UNKNOWN
+        if op is ops.CAST:
+            return lanes[0] if not value.dtype.is_int or lanes[0] in (0, 1) else Lane.UNKNOWN
+        if op is ops.INVERT:
+            return 1 - lanes[0] if value.dtype.known is dtypes.INT1 and not isinstance(lanes[0], Lane) else Lane.UNKNOWN
         return _apply(op, lanes)
 
 
-def _apply(op: str, lanes: list[Padding]) -> Padding:
+def _apply(op: Op, lanes: list[Padding]) -> Padding:
     numbers = [lane for lane in lanes if not isinstance(lane, Lane)]
     if len(numbers) == len(lanes):
-        if op == "/" and numbers[1] == 0:
+        if op is ops.DIV and numbers[1] == 0:
             return numbers[0] * math.inf
-        result = _MATH[op](numbers[0]) if op in _MATH else compute(op, *numbers)
+        result = compute(op.fold, *numbers)
         return Lane.UNKNOWN if result is None else float(result)
-    if (op in ("*", "&", "and") and 0 in numbers) or (op == "/" and lanes[0] == 0):
+    if (op in (ops.MUL, ops.BIT_AND, ops.AND) and 0 in numbers) or (op is ops.DIV and lanes[0] == 0):
         return 0
-    if Lane.UNKNOWN in lanes or op not in ("+", "-", "*", "/", "neg", "**", *_MATH):
+    if Lane.UNKNOWN in lanes or not (
+        op in (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.NEG, ops.POW, ops.ABS) or op.typing is ops.Typing.FLOAT
+    ):
         return Lane.UNKNOWN
     if any(abs(number) >= _HUGE for number in numbers) and Lane.UNIFORM in lanes:
-        if op not in ("+", "-"):
+        if op not in (ops.ADD, ops.SUB):
             return Lane.UNKNOWN
-        return -numbers[0] if op == "-" and lanes[0] is Lane.UNIFORM else numbers[0]
-    return Lane.UNKNOWN if op == "-" and lanes == [Lane.LEAK] * 2 else Lane.LEAK
+        return -numbers[0] if op is ops.SUB and lanes[0] is Lane.UNIFORM else numbers[0]
+    return Lane.UNKNOWN if op is ops.SUB and lanes == [Lane.LEAK] * 2 else Lane.LEAK

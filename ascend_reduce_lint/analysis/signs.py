@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from ascend_reduce_lint.ir.functions import fill_of
+from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.operators import AND, MAX, Operator
-from ascend_reduce_lint.ir.symbolic import same
-from ascend_reduce_lint.ir.values import Value, origin
+from ascend_reduce_lint.ir.symbolic import fill_of, same
+from ascend_reduce_lint.ir.values import (
+    Value,
+    origin,
+)
 
-_NEVER_NEGATIVE = frozenset({"abs", "exp", "exp2", "sqrt", "sqrt_rn", "rsqrt", "sigmoid", "softmax", "arange", "relu"})
-_KEEP_SIGN = frozenset({"cast", "expand", "reshape", "broadcast_to", "permute", "reduce", "cumsum", "pow"})
+_KEEP_SIGN = frozenset(
+    {ops.CAST, ops.EXPAND, ops.RESHAPE, ops.BROADCAST, ops.PERMUTE, *ops.REDUCTIONS, ops.SCAN, ops.POWER}
+)
 _MAX_DEPTH = 10
 
 
@@ -19,24 +23,23 @@ def never_negative(value: Value, depth: int = 0) -> bool:
         return fill >= 0
     # Indices, sizes and scalar factors are not the data whose sign is in question.
     if (
-        op in _NEVER_NEGATIVE
-        or op in ("index", "program_id", "param")
-        or value.dtype == "int1"
-        or "uint" in str(value.dtype)
+        op.never_negative
+        or op in (ops.INDEX, ops.PARAM)
+        or not any(t.signed or t.floating for t in value.dtype.options)
     ):
         return True
     if depth > _MAX_DEPTH:
         return False
-    if op == "*" and same(*args):
+    if op is ops.MUL and same(*args):
         return True
     if op in _KEEP_SIGN:
         return never_negative(args[0], depth + 1)
-    sides = args[1:] if op == "where" else args[:2]
-    if op in ("maximum", "&"):
+    sides = args[1:] if op in (ops.WHERE, ops.PHI, ops.CHOICE) else args[:2]
+    if op in (ops.MAXIMUM, ops.BIT_AND):
         return any(never_negative(side, depth + 1) for side in sides)
-    if op in ("*", "/") and any(side.shape == () for side in sides):
+    if op in (ops.MUL, ops.DIV) and any(side.shape == () for side in sides):
         return all(side.shape == () or never_negative(side, depth + 1) for side in sides)
-    combines = op in ("+", "*", "/", "//", "%", "minimum", "where", "phi", "choice")
+    combines = op in (ops.ADD, ops.MUL, ops.DIV, ops.FLOOR_DIV, ops.MOD, ops.MINIMUM, ops.WHERE, ops.PHI, ops.CHOICE)
     return combines and all(never_negative(side, depth + 1) for side in sides)
 
 
@@ -48,6 +51,6 @@ def spoils(number: float, operator: Operator, data: Value) -> bool:
         # Anything from -1 down is taken for a sentinel that the author chose with the data in mind.
         return number > -1 and not (number <= 0 and never_negative(data))
     if operator.better:
-        negated = origin(data).op == "neg" and never_negative(origin(data).args[0])
+        negated = origin(data).op is ops.NEG and never_negative(origin(data).args[0])
         return number <= 1 and not (number >= 0 and negated)
     return number == 0 if operator is AND else number != operator.identity

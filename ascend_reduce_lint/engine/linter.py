@@ -5,25 +5,24 @@ from __future__ import annotations
 import ast
 import gc
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import NamedTuple
 
 from ascend_reduce_lint.engine.findings import Change, Finding, Fix, Span
 from ascend_reduce_lint.engine.noqa import Directives
 from ascend_reduce_lint.engine.settings import Settings
 from ascend_reduce_lint.errors import SourceError
-from ascend_reduce_lint.fixes import grading
-from ascend_reduce_lint.fixes.layout import edits_for
-from ascend_reduce_lint.fixes.model import Plan, Refusal, Site
-from ascend_reduce_lint.fixes.planner import Planner
-from ascend_reduce_lint.host.launches import Launches
+from ascend_reduce_lint.fixes.grading import KernelFix
+from ascend_reduce_lint.fixes.model import Pattern
 from ascend_reduce_lint.ir.program import Program
-from ascend_reduce_lint.ir.values import Trace, Value
-from ascend_reduce_lint.lints import accumulator_not_identity as starts
-from ascend_reduce_lint.lints import padding_not_identity as padding
-from ascend_reduce_lint.lints import ub_overflow as overflow
-from ascend_reduce_lint.lints.problem import Problem
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Value
+from ascend_reduce_lint.lints.catalog import RULES
+from ascend_reduce_lint.lints.kernel import Kernel, Needs
 from ascend_reduce_lint.source.edits import Edit, apply_edits
 from ascend_reduce_lint.source.module import Function, Module
 from ascend_reduce_lint.source.resolver import Resolver
@@ -34,20 +33,11 @@ _LARGE_TEXT = 300_000
 _RECURSION_LIMIT = 8000
 
 
-class KernelFix(NamedTuple):
-    """All the fixes of one kernel. They are graded together, and land together."""
+class Rewrite(NamedTuple):
+    """A kernel's fix without the analysis behind it, which would take too much memory to keep."""
 
     edits: list[Edit]
     public: Fix
-
-
-class Planned(NamedTuple):
-    """A fix with the analysis behind it."""
-
-    trace: Trace
-    sites: list[Site]
-    plans: list[Plan]
-    fix: KernelFix
 
 
 class Fixed(NamedTuple):
@@ -80,82 +70,72 @@ class Lint:
         resolver: Resolver | None = None,
         keep_plans: bool = False,
     ) -> None:
-        self._keeps_plans = keep_plans
-        self.planned: list[Planned] = []
         self.settings = settings
         self.findings: list[Finding] = []
-        self.fixes: list[KernelFix] = []
+        self.fixes: list[Rewrite] = []
+        self.planned: list[KernelFix] = []  # the same fixes whole, if `keep_plans` asks for them
+        self.silenced: set[Span] = set()  # the reductions that have a fix rule's finding, but for a `noqa`
+        self._checks = _checks(settings.codes)
+        self._codes = {check.PATTERN: code for code, check in self._checks.items() if hasattr(check, "PATTERN")}
         with _deep_recursion():
             self.program = Program(Module(text, path), resolver or Resolver())
             self.source = self.program.module.source
-            self.launches = Launches(self.program)
             self.directives = Directives(self.source)
-            for kernel in self.program.candidates():
-                if trace := self.program.trace(kernel):
-                    self._lint(trace)
+            for function in self.program.module.functions.values():
+                if (codes := self._applicable(function)) and (trace := self.program.trace(function)):
+                    self._lint(trace, codes, keep_plans)
                     if not keep_plans:
-                        self.program.forget(kernel)
+                        self.program.forget(function)
         self.findings.sort(key=lambda finding: (finding.span, finding.code))
 
-    def _wanted(self, code: str, value: Value) -> bool:
-        if code not in self.settings.codes:
+    def _applicable(self, function: Function) -> list[str]:
+        if not function.node.decorator_list or function not in self.program.kernels:
+            return []
+        shown = Needs.REDUCTION if self.program.may_reduce(self.program.body_text(function)) else Needs(0)
+        if any(type(statement) in (ast.For, ast.While) for statement in function.statements):
+            shown |= Needs.LOOP
+        return [code for code, check in self._checks.items() if check.NEEDS in shown]
+
+    def _is_silenced(self, code: str, value: Value) -> bool:
+        nodes = [value.node] if hasattr(value.statement, "body") else [value.node, value.statement]
+        return self.directives.silences(code, (row for node in nodes for row in (node.lineno, last_row(node))))
+
+    def _wanted(self, pattern: Pattern, reduction: Value) -> bool:
+        if pattern in self._codes and self._is_silenced(self._codes[pattern], reduction):
+            self.silenced.add(self._span_of(reduction))
             return False
-        nodes = (
-            [value.node] if isinstance(value.statement, ast.If | ast.For | ast.While) else [value.node, value.statement]
-        )
-        return not self.directives.silences(code, (row for node in nodes for row in (node.lineno, last_row(node))))
+        return pattern in self._codes
 
     def _span(self, start: int, end: int) -> Span:
         return Span(*self.source.position(start), *self.source.position(end))
 
-    def _span_of(self, node: ast.expr) -> Span:
-        return self._span(self.source.start(node), self.source.end(node))
+    def _span_of(self, value: Value) -> Span:
+        return self._span(self.source.start(value.node), self.source.end(value.node))
 
-    def _lint(self, trace: Trace) -> None:
-        kernel, assumed, target = trace.function, dict(self.settings.assume), self.settings.target
-        sites = Planner(trace, self.launches, self._wanted).sites()
-        plans = list(dict.fromkeys(site.outcome for site in sites if isinstance(site.outcome, Plan)))
-        fix, note = None, ""
-        if plans:
-            grade = grading.grade(trace, plans, self.launches, assumed, target)
-            edits = edits_for(kernel, plans)
-            ordered = sorted(edits, key=lambda edit: (edit.start, edit.end))
-            fix = Fix(grade.safe, tuple(Change(self._span(start, end), text) for start, end, text in ordered))
-            self.fixes.append(KernelFix(edits, fix))
-            if self._keeps_plans:
-                self.planned.append(
-                    Planned(trace, [s for s in sites if isinstance(s.outcome, Plan)], plans, self.fixes[-1])
-                )
-            note = grade.note and f" ({grade.note})" if grade.safe else f" (unsafe fix: {grade.note})"
-        self.findings += [self._site_finding(site, kernel, fix, note) for site in sites]
-        for code, value, message, advice in self._problems(trace):
-            if self._wanted(code, value):
-                loop_row = value.block.loop.node.lineno if value.block.loop else None
-                self.findings.append(Finding(code, message, advice, self._span_of(value.node), kernel.name, loop_row))
+    def _lint(self, trace: Trace, codes: list[str], keep_plans: bool) -> None:
+        name, public = trace.function.name, None
+        kernel = Kernel(trace, self.program, self.settings.target, self.settings.assumed_for(name), self._wanted)
+        for code in codes:
+            for at, message, advice, fix, loop in self._checks[code].check(kernel):
+                if self._is_silenced(code, at):
+                    continue
+                if fix and not public:
+                    ordered = sorted(fix.edits, key=lambda edit: (edit.start, edit.end))
+                    public = Fix(fix.grade.safe, tuple(Change(self._span(*edit[:2]), edit.text) for edit in ordered))
+                    self.fixes.append(Rewrite(fix.edits, public))
+                    self.planned += [fix] * keep_plans
+                row = loop.node.lineno if (loop := loop or at.block.loop) and loop.node in trace.spans else None
+                self.findings.append(Finding(code, message, advice, self._span_of(at), name, row, fix and public))
 
-    def _problems(self, trace: Trace) -> Iterator[Problem]:
-        codes, reductions = self.settings.codes, trace.reductions
-        if padding.CODE in codes:
-            yield from padding.problems(reductions, self.source)
-        if starts.CODE in codes:
-            yield from starts.problems(reductions)
-        if overflow.CODE in codes and reductions:
-            yield from overflow.problems(trace, self.launches, self.settings)
-
-    def _site_finding(self, site: Site, kernel: Function, fix: Fix | None, note: str) -> Finding:
-        call = site.reduction.node
-        callee = call.func.attr if isinstance(call.func, ast.Attribute) else ast.unparse(call.func)
-        owner = getattr(call.func, "value", None)
-        if isinstance(owner, ast.Name) and owner.id not in kernel.bindings:
-            callee = f"{owner.id}.{callee}"
-        message = f"`{callee}` runs in every iteration but only feeds `{site.total}`"
-        advice = f"Accumulate `{site.total}` per lane, and reduce once after the loop"
-        if isinstance(site.outcome, Refusal):
-            fix, note = None, f" (no fix: {site.outcome.value})"
-        return Finding(site.code, message + note, advice, self._span_of(call), kernel.name, site.loop.node.lineno, fix)
-
-    def rewritten(self, fixes: list[KernelFix]) -> str:
+    def rewritten(self, fixes: Iterable[Rewrite | KernelFix]) -> str:
         return apply_edits(self.source.text, (edit for fix in fixes for edit in fix.edits))
+
+
+@cache
+def _checks(codes: frozenset[str]) -> dict[str, ModuleType]:
+    """The modules of the rules that judge a kernel."""
+    modules = {code: import_module(RULES[code].module) for code in sorted(codes)}
+    return {code: module for code, module in modules.items() if hasattr(module, "check")}
 
 
 def fix_all(text: str, lint: Callable[[str], Lint]) -> Fixed:

@@ -1,286 +1,339 @@
-"""Planning ARL001-004: give an accumulator lanes, and reduce them after the loop."""
+"""Planning ARL001-004 from an update's normal form: give its reductions lanes, and reduce those after the loop."""
 
 from __future__ import annotations
 
 import ast
-import math
-import re
-from bisect import bisect_right
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
 
-from ascend_reduce_lint.analysis.accumulators import Accumulator, Update
-from ascend_reduce_lint.analysis.terms import Rest, Term
-from ascend_reduce_lint.fixes import forms, guards, widths
-from ascend_reduce_lint.fixes.feeds import LANES, Feed, factor_code, feed_of
-from ascend_reduce_lint.fixes.model import Plan, Refusal, Refused, Tile
-from ascend_reduce_lint.fixes.spelling import Speller
-from ascend_reduce_lint.ir import dtypes, shapes
-from ascend_reduce_lint.ir import functions as language
-from ascend_reduce_lint.ir.operators import SUM, Operator
-from ascend_reduce_lint.ir.values import NAMED, Value, origin, readers
-
-
-class Rescale(NamedTuple):
-    factor: Value
+from ascend_reduce_lint.analysis.exactness import exact_totals, operand_dtype
+from ascend_reduce_lint.analysis.facts import Fact, Facts, fact, facts_of, flags_among, flags_needed_by, in_order
+from ascend_reduce_lint.analysis.ranges import never_infinite, never_nan
+from ascend_reduce_lint.analysis.slices import Treatment
+from ascend_reduce_lint.analysis.updates import Term, Update
+from ascend_reduce_lint.fixes.expressions import Expressions, in_statement
+from ascend_reduce_lint.fixes.guards import OPTIONS, Guards
+from ascend_reduce_lint.fixes.model import Contribution, Deferral, Guard, Kind, Lanes, Refusal, Refused
+from ascend_reduce_lint.fixes.removal import check_removable, is_elif, kept_statements
+from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.functions import binary
+from ascend_reduce_lint.ir.structure import Loop, Place
+from ascend_reduce_lint.ir.symbolic import fill_of, form_of, number, same
+from ascend_reduce_lint.ir.values import Alias, Bind, Extremum, Nan, Param, Reduce, Shape, Value, origin, readers
 
 
-Part = Term | Rest | Rescale
+class TermsRefused(Exception):
+    """These cannot leave the loop. The others may, with these left in it."""
+
+    def __init__(self, refusals: dict[Term, Refusal]) -> None:
+        self.refusals = refusals
 
 
-class Lanes:
-    def __init__(self, term: Term, feed: Feed) -> None:
-        self.name = ""  # given once nothing can refuse the plan any more
-        self.term = term
-        self.feed = feed
-        self.flags = feed.flags
-        self.ran: str | None = None  # the variable that records whether anything was added
-        self.condition: str | None = None
+class DeferralPlanner:
+    def __init__(self, update: Update, expressions: Expressions, guards: Guards) -> None:
+        self.update, self.slice, self.expressions, self.guards = update, update.slice, expressions, guards
+        self.trace, self.loop, self.start = expressions.trace, update.slice.loop, update.slice.carried.args[0]
+        self.before, self.after = self.trace.before(self.loop.node), self.trace.after(self.loop.node)
+        self.outer = facts_of(self.loop.block)
+        self.deferred = [term for term in update.terms if term.deferred]
+        self.casts = any(value.op is ops.CAST for value in self.slice.values)
+        self.lanes: dict[tuple[object, ...], list[Lanes]] = {}
+        self.nan_start = False
 
+    def plan(self) -> Deferral:
+        refusals = {term: refusal for term in self.deferred if (refusal := self._obstacle(term))}
+        if refusals:
+            raise TermsRefused(refusals)
+        totals, kind = self._dtypes()
+        treatment = self._treatment(totals)
+        if self.nan_start and not totals <= dtypes.FLOATS:
+            totals, kind = exact_totals(self.update, dtypes.FLOATS), Kind.FLOATS
+        kept = kept_statements(self.update, self.trace)
+        removed = [value for value in self.slice.ordered if value.statement not in kept]
+        removed = [value for value in removed if type(value) is Bind or value.op is ops.TEST]
+        check_removable(removed, self.slice.values, self.slice.carried, self.trace)
+        contributions, guards = [], self.guards.on_shapes(self.loop, self.outer)
+        for term in (term for term in self.update.terms if term.join.statement not in kept):
+            try:
+                contributions.append(self._contribution(term, totals))
+                guards += self._guards(term, kind)
+            except Refused as refused:
+                if not term.deferred:
+                    raise
+                refusals[term] = refused.refusal
+        if refusals:
+            raise TermsRefused(refusals)
+        lanes = [each for group in self.lanes.values() for each in group]
+        self._check_rescaling(contributions, lanes)
+        for each in lanes:
+            each.has_run = self._has_run(each, contributions) if each.must_have_run else None
+        plan = Deferral(self.loop, totals, removed, guards, self.update, treatment, contributions, lanes, self.casts)
+        plan.nan_start, plan.replaced_start = self.nan_start, self._replaceable_start(plan)
+        return plan
 
-class Deferral:
-    """Plans one accumulator at one loop. Updates that cannot move are left as they are, with their reason."""
+    def _obstacle(self, term: Term) -> Refusal | None:
+        if any(type(step.value) is Alias for step in term.path.steps):
+            return Refusal.HELPER
+        if not shapes.exact(term.value.shape) or any(each.sums_in for each in term.reductions[1:]):
+            return Refusal.SHAPE
+        # Only an unrolled loop lets the total grow by broadcasting, and it would not if the loop did not run.
+        loops = self._loops_around(term.join)
+        reshapes = all(loop.unrolled for loop in loops) and not shapes.equal(term.join.shape, self.start.shape)
+        return Refusal.SHAPE if reshapes else None
 
-    def __init__(
-        self, accumulator: Accumulator, operator: Operator, parts: dict[Value, list[Part]], speller: Speller
-    ) -> None:
-        self.accumulator = accumulator
-        self.name, self.loop, self.start = accumulator.name, accumulator.loop, accumulator.start
-        self.operator = operator
-        self.parts = parts  # by the assignment that makes the update
-        self.speller = speller
-        self.rescales = any(isinstance(part, Rescale) for each in parts.values() for part in each)
-        self.refused: dict[Value, Refusal] = {}
-        self.plan = Plan(self.loop)
-        self.feeds: dict[Term, Feed] = {}
-        self.lanes: dict[tuple[object, ...], Lanes] = {}
+    def _loops_around(self, value: Value) -> list[Loop]:
+        return [loop for loop in (value.block.loop or self.loop).nest() if loop.start >= self.loop.start]
 
-    def terms_of(self, update: Update) -> list[Term]:
-        return [part for part in self.parts[update.bind] if isinstance(part, Term)]
-
-    def run(self) -> Plan | None:
-        updates = self.accumulator.updates
-        try:
-            return self._plan(updates)
-        except Refused as refused:
-            self.refused = {update.bind: self.refused.get(update.bind, refused.refusal) for update in updates}
-            return None
-
-    def _plan(self, updates: list[Update]) -> Plan:
-        accumulator = self.accumulator
-        terms = [term for update in updates for term in self.terms_of(update)]
-        total = widths.total_dtype(accumulator, terms)
-        self.form = forms.nan_form(accumulator.steps, terms, total)
-        if accumulator.tangled:
-            raise Refused(Refusal.TANGLED)
-        renamed = any(update.bind.detail != self.name for update in updates)
-        moving = []
-        for update in updates:
-            if renamed or any(not isinstance(part, Rest) for part in self.parts[update.bind]):
-                try:
-                    self.feeds |= {term: self._feed(term, update, total) for term in self.terms_of(update)}
-                    self._check_removable(update)
-                    moving.append(update)
-                except Refused as refused:
-                    self.refused[update.bind] = refused.refusal
-                    if renamed or self.rescales or len(self.refused) == sum(map(bool, map(self.terms_of, updates))):
-                        raise
-        self.feeds = {term: self.feeds[term] for update in moving for term in self.terms_of(update)}
-        cast = any(feed.cast for feed in self.feeds.values())
-        # tl.max widens by itself, so a total that takes its result uncast is wide already.
-        widen = not self.operator.bitwise and (cast or not self.operator.better or bool(dtypes.bits(total)))
-        self.width = widths.width_of(self.name, self.start, total, widen, self.loop, self.speller)
-        if cast and any(term.scales for term in self.feeds) and total != "float64":
-            self.width = self.width._replace(cast_back=self.width.cast_back or self.width.code)
-        self._make_lanes(moving)
-        rest = len(moving) < len(updates) or any(isinstance(p, Rest) for u in moving for p in self.parts[u.bind])
-        self.drops_start = not rest and self._start_is_identity()
-        self._begin()
-        for update in moving:
-            self._rewrite(update)
-        self._finish()
-        return self.plan
-
-    def _feed(self, term: Term, update: Update, total: dtypes.DType) -> Feed:
-        if self.operator.bitwise and term.operand.dtype == "int1" and total != "int1":
+    def _dtypes(self) -> tuple[dtypes.Options, Kind | None]:
+        """The dtypes that the total may have, and the kind that the operands must be of for lanes to be exact."""
+        if totals := exact_totals(self.update):
+            kind = None
+        else:
+            kinds = (Kind.FLOATS,) if self.casts else Kind
+            kind = next((each for each in kinds if (totals := exact_totals(self.update, OPTIONS[each]))), None)
+        if not totals:
+            operands = (operand_dtype(term.value, term.reductions[0]) for term in self.deferred)
+            integers = all(dtype.is_int for dtype in operands) and not self.loop.unrolled
+            raise Refused(Refusal.CAST if self.casts else Refusal.INTEGERS if integers else Refusal.DTYPE)
+        # In the interpreter these may be plain numbers, which have no dtype to ask for.
+        untyped = type(self.start) is Param and not self.start.shape
+        unpacked = isinstance(getattr(self.start.statement, "value", None), ast.Tuple) and not self.start.shape
+        if len(totals) > 1 and (untyped or unpacked):
             raise Refused(Refusal.DTYPE)
-        if self.operator.better and term.scales and not dtypes.is_float(total):  # the identity would wrap
-            raise Refused(Refusal.DTYPE)
-        cast = widths.check_casts(term, update.casts, self.operator, total, self.accumulator.state)
-        return feed_of(term, update, self.loop, cast, self.rescales, self.speller)
+        return totals, kind
 
-    def _check_removable(self, update: Update) -> None:
-        source, statement = self.speller.source, update.statement
-        parts = self.parts[update.bind]
-        if isinstance(statement, ast.If) and source.text.startswith("elif", source.start(statement)):
-            raise Refused(Refusal.TANGLED)
-        if update.casts and not all(isinstance(part, Term) for part in parts):
+    def _treatment(self, totals: dtypes.Options) -> Treatment:
+        """The one way in which the total is updated, as far as NaN goes."""
+        treatments = self.slice.treatments
+        if not self.update.operator.better or totals <= dtypes.INTS:
+            return Treatment.SKIPS
+        if Treatment.FORGETS in treatments:
+            raise Refused(Refusal.NAN_FORGETS)
+        modes = {value.nan for value in self.slice.values if isinstance(value, Extremum | Reduce)}
+        if modes == {Nan.PROPAGATES} and treatments == {Treatment.PROPAGATES}:
+            return Treatment.PROPAGATES
+        numeric = never_nan(self.start)
+        if modes != {Nan.SKIPS} or not (numeric or len(treatments) == 1):
+            raise Refused(Refusal.NAN_MIXED)
+        self.nan_start = not numeric and treatments == {Treatment.SKIPS}
+        return Treatment.SKIPS if Treatment.SKIPS in treatments else Treatment.STRICT
+
+    def _guards(self, term: Term, kind: Kind | None) -> list[Guard]:
+        if not (kind and term.deferred):
+            return []
+        dtype = operand_dtype(term.value, term.reductions[0])
+        return self.guards.on_elements(dtype, kind, self.outer | term.path.facts)
+
+    def _contribution(self, term: Term, totals: dtypes.Options) -> Contribution:
+        path = term.path
+        masks = frozenset(each for each in path.facts if each.is_mask)
+        # A mask that the loop does not change is applied once, to the merge.
+        late = frozenset(m for m in masks if term.deferred and self.expressions.has(m.condition, self.after))
+        if masks and self.slice.factors:
+            raise Refused(Refusal.MASK)
+        contribution = self._placed(term, path.facts - late)
+        if term.deferred:
+            return contribution._replace(lanes=self._lanes(term, late, masks - late))
+        if not term.rescales:
+            self._check_rest(term, contribution.place, totals)
+        return contribution
+
+    def _check_rest(self, term: Term, place: Place, totals: dtypes.Options) -> None:
+        """What stays in the loop goes straight into the total. It must give there what it gave among the partials."""
+        value, steps = term.value, term.path.steps
+        promoted = {dtypes.promoted(a, b, value.static) for a in totals for b in value.dtype.options}
+        if self.casts and (steps or not promoted <= totals or len(totals) > 1) and number(value) is None:
             raise Refused(Refusal.CAST)
-        gone = [value for term in self.terms_of(update) for value in term.temporaries]
-        gone += [update.bind] if update.bind.detail != self.name else []
-        if any(len(value.users) != len(readers(value)) for value in gone):
-            raise Refused(Refusal.TEMPORARY)
+        converts = not (value.dtype.is_float or number(value) is not None) or not totals <= dtypes.FLOATS
+        if steps and (converts or not all(self.expressions.has(s.value, place, (), [s.inner]) for s in steps)):
+            raise Refused(Refusal.TANGLED)
+        if self.casts and steps and len(totals) > 1:
+            raise Refused(Refusal.CAST)
 
-    def _make_lanes(self, moving: list[Update]) -> None:
-        factors = [(u, part.factor) for u in moving for part in self.parts[u.bind] if isinstance(part, Rescale)]
-        scaled_under = [guards.flags_over(update.bind.block, self.loop, self.speller) for update, _ in factors]
-        for term, feed in self.feeds.items():
-            lanes = self.lanes.setdefault(feed.key, Lanes(term, feed))
-            for flags in (feed.flags, *scaled_under):
-                lanes.flags = {key: code for key, code in lanes.flags.items() if key in flags}
-        for lanes in self.lanes.values():
-            guards.check_defined(self.start, lanes.flags, self.loop)
-            for _, factor in factors:
-                factor_code(factor, lanes.term, self.speller)
-        for key, lanes in self.lanes.items():
-            lanes.name = forms.lanes_name(self.name, self.speller)
-            if lanes.feed.needs_run:
-                fed = [(term, feed) for term, feed in self.feeds.items() if feed.key == key]
-                if any(term.path[0].block is self.loop.body and not feed.held for term, feed in fed):
-                    lanes.condition = guards.entry_condition(self.loop, lanes.feed.shape, self.speller)
-                if lanes.condition is None:
-                    lanes.ran = self.speller.fresh(f"{self.name}_updated")
-                    lanes.condition = f"{lanes.ran} == 1"
+    def _places(self, term: Term) -> Iterator[Place]:
+        trace, source = self.trace, term.path.steps[0].value if term.deferred else term.value
+        loop = term.join.block.loop
+        # With a rescaling the order counts, so each term stays where it joins.
+        if not self.slice.factors and source.block.loop is loop and source.op not in (ops.CARRIED, ops.INDEX):
+            named = source.op in (ops.BIND, ops.PHI, ops.RESULT)  # a name is only there after its assignment
+            if source.time >= 0 and (not named or source.block is not term.join.block):
+                yield (trace.after if named else trace.before)(source.statement)
+        yield trace.before(term.join.statement)
+        if loop and not self.slice.factors:
+            last = self._last[loop]
+            yield (trace.before if type(last) is Bind else trace.after)(last.statement)
 
-    def _start_is_identity(self) -> bool:
-        """Whether the total's first assignment has nothing left to do."""
-        start, first = self.start, next(iter(self.lanes.values()))
-        versions = (value for value in self.accumulator.state if value.op in NAMED)
-        return (
-            start.op == "bind"
+    @cached_property
+    def _last(self) -> dict[Loop | None, Value]:
+        """For each loop, the total at the end of its body."""
+        return {value.block.loop: value.args[1] for value in self.slice.state if value.op is ops.CARRIED}
+
+    def _placed(self, term: Term, facts: Facts) -> Contribution:
+        """The first place that runs whenever the term counts, and where its value and other conditions can be had."""
+        source = term.path.steps[0].value if term.deferred else term.value
+        fallback = None
+        for place in self._places(term):
+            there = facts_of(place.block, self.loop.body)
+            others = in_order(facts - there - self.outer)
+            if (
+                not there <= facts
+                or is_elif(place.statement, self.trace)
+                or place.block.loop is not term.join.block.loop
+            ):
+                continue
+
+            def has(value: Value, place: Place = place) -> bool:
+                return in_statement(value, place) or self.expressions.has(value, place, facts)
+
+            if all(has(each.condition) for each in others):
+                if has(term.value):
+                    return Contribution(term, place, others)
+                own = self.trace.before(source.statement) if source.time >= 0 else place
+                reaches = own.block is source.block and own.block in place.block.up_to(None) and own.time < place.time
+                if (
+                    reaches
+                    and self.loop.holds(source)
+                    and has(term.value, own)
+                    and not is_elif(own.statement, self.trace)
+                ):
+                    fallback = fallback or Contribution(term, place, others, held=True)
+        if not fallback:
+            raise Refused(Refusal.TANGLED)
+        return fallback
+
+    def _lanes(self, term: Term, masks: Facts, changing_masks: Facts) -> Lanes:
+        shape, steps, reduction = term.value.shape or (), term.path.steps, term.reductions[0]
+        known = self._flags(term.path.facts) | self._unrolling(term, shape)
+        if not all(self.expressions.has(dim, self.before, known) for dim in shape):
+            raise Refused(Refusal.SHAPE_NOT_BEFORE_LOOP)
+        if not all(self.expressions.has(step.value, self.after, known, [step.inner]) for step in steps[1:]):
+            raise Refused(Refusal.ARGUMENT)
+        if not all(self.expressions.has(arg, self.after, known) for arg in reduction.args[1:]):
+            raise Refused(Refusal.ARGUMENT)
+        if not flags_needed_by(self.start) <= known | flags_among(self.outer):
+            raise Refused(Refusal.UNDEFINED)
+        scales = [(step.scale, step.value.op) for step in steps if step.scale]
+        must_have_run = self.nan_start or not all(_keeps_zero(*scale) for scale in scales)
+        if changing_masks and (must_have_run or not _spreads_over_lanes(term, *(m.condition for m in changing_masks))):
+            raise Refused(Refusal.MASK)
+        key = (*map(form_of, shape), masks, term.path.operator, *map(_effect_of, steps))
+        # With a flag off, a size or a scale may be None, and the total undefined.
+        needed = known if len(steps) > 1 or masks else self._flags_for_shape(term) & known
+        needed |= flags_needed_by(self.start) & known | known - self._flags(term.path.facts)
+        group = self.lanes.setdefault(key, [])
+        for lanes in group:
+            if lanes.needs <= known:
+                lanes.flags &= known
+                return lanes
+        group.append(Lanes(term, shape, known, masks, must_have_run, needed))
+        return group[-1]
+
+    def _flags(self, facts: Facts) -> Facts:
+        """The compile-time conditions among these that can be tested around the loop too."""
+        found: set[Fact] = set()
+        for flag in in_order(flags_among(facts) - flags_among(self.outer)):
+            if all(self.expressions.has(flag.condition, place, found) for place in (self.before, self.after)):
+                found.add(flag)
+        return frozenset(found)
+
+    def _witness(self, term: Term) -> Value:
+        """Of the tiles that the operand takes its shape from, the one under the fewest conditions."""
+        tiles, seen = [term.value], {term.value}
+        for tile in tiles:  # it grows
+            alike = [arg for arg in tile.args if arg not in seen and shapes.equal(arg.shape, term.value.shape)]
+            if tile.op not in (ops.PHI, ops.CHOICE) and len(tiles) < 64:
+                tiles += alike
+                seen.update(alike)
+        return min(tiles, key=lambda tile: len(list(tile.block.up_to(None))))
+
+    def _flags_for_shape(self, term: Term) -> Facts:
+        witness = self._witness(term)
+        return flags_among(facts_of(witness.block)) | flags_needed_by(witness)
+
+    def _unrolling(self, term: Term, shape: Shape) -> Facts:
+        """An unrolled loop that does not run is not compiled either, so its sizes may be anything."""
+        witness = self._witness(term)
+        if not self.loop.holds(witness) or all(number(dim) for dim in shape):
+            return frozenset()
+        # In a helper, a parameter with no annotation may be a constexpr all the same.
+        unproved = (each.condition for each in facts_of(witness.block, self.loop.body) if not each.static)
+        if not self.trace.launched and any(type(origin(condition)) is Param for condition in unproved):
+            raise Refused(Refusal.CALLERS)
+        facts = set()
+        for loop in self._loops_around(witness):
+            runs = self._entry(loop, shape) if loop.unrolled else None
+            if runs and number(runs.condition) is None and self.expressions.has(runs.condition, self.before):
+                facts.add(runs)
+        return frozenset(facts)
+
+    def _entry(self, loop: Loop, shape: Shape) -> Fact | None:
+        """That the loop runs at all, where its range says so."""
+        if loop.bounds is None:
+            return None
+        start, stop, step = loop.bounds
+        runs = binary(ops.GT if (number(step) or 1) > 0 else ops.LT, stop, start)
+        directed = number(step) or any(same(step, dim) for dim in shape)
+        return fact(runs) if directed and self.expressions.has(runs, self.after) else None
+
+    def _has_run(self, lanes: Lanes, contributions: list[Contribution]) -> Fact | None:
+        always = (
+            each.term.path.facts - lanes.masks <= lanes.flags and each.place.block.loop is self.loop
+            for each in contributions
+            if each.lanes is lanes
+        )
+        return self._entry(self.loop, lanes.shape) if any(always) else None
+
+    def _check_rescaling(self, contributions: list[Contribution], lanes: list[Lanes]) -> None:
+        for each in (each for each in contributions if each.term.rescales):
+            factor, flags = each.term.value, self._flags(each.term.path.facts)
+            # An infinite factor would turn an empty lane into NaN.
+            if not never_infinite(factor):
+                raise Refused(Refusal.INFINITE_FACTOR)
+            if self.casts or not all(_spreads_over_lanes(one.term, factor) for one in lanes):
+                raise Refused(Refusal.CAST if self.casts else Refusal.FACTOR)
+            if not all(one.needs <= flags for one in lanes):
+                raise Refused(Refusal.UNDEFINED)
+            for one in lanes:
+                one.flags &= flags
+
+    def _replaceable_start(self, plan: Deferral) -> Bind | None:
+        """The total's first assignment, if all that it does is to give the identity."""
+        start, lanes = self.start, plan.lanes[0]
+        stays = any(not term.deferred and not term.rescales for term in self.update.terms)
+        replaceable = (
+            type(start) is Bind
+            and not (stays or lanes.flags or lanes.masks or lanes.must_have_run)
             and start.block is self.loop.block
-            and start.users == [self.loop.carried[self.name]]
-            and origin(start).op in ("literal", "full", "neg")
-            and language.fill_of(start) == self.operator.identity
-            and bool(dtypes.bits(start.dtype))
-            and start.dtype == self.width.total
-            and shapes.equal(start.shape, first.term.path[-1].shape)
-            and not (first.flags or first.condition)
-            and all(len(value.users) == len(readers(value)) for value in versions)
-            and _is_plain(start.statement)
+            and start.users == [self.slice.carried]
+            and not any(start.name in loop.carried for loop in self.loop.nest() if loop is not self.loop)
+            and origin(start).op in (ops.LITERAL, ops.FULL, ops.ZEROS, ops.NEG)
+            and fill_of(start) == self.update.operator.identity
+            and start.dtype.known is not None
+            and shapes.equal(start.shape, lanes.term.path.steps[-1].value.shape)
+            and all(len(value.users) == len(readers(value)) for value in self.slice.state)
         )
-
-    def _begin(self) -> None:
-        speller, plan = self.speller, self.plan
-        self.width, definition = widths.define(self.width, self.name, speller)
-        shared = [
-            code
-            for key, code in next(iter(self.lanes.values())).flags.items()
-            if all(key in other.flags for other in self.lanes.values())
-        ]
-        lines = speller.when(shared, definition) if definition else []
-        for lanes in self.lanes.values():
-            shape = speller.shape(lanes.feed.shape, self.loop)
-            start = [f"{lanes.name} = {widths.starting_lanes(self.operator, shape, self.width, speller)}"]
-            lines += speller.when(list(lanes.flags.values()), start + ([f"{lanes.ran} = 0"] if lanes.ran else []))
-            selects = bool(self.operator.better) and forms.lane_form(self.form, self.width.lanes) == "strict"
-            conditional = any(t.path[0].block is not self.loop.body for t, f in self.feeds.items() if not f.flags)
-            plan.tiles.append(Tile(lanes.term.operand, self.width.bits, selects or conditional))
-        if self.drops_start:
-            plan.remove(self.start)
-            if self._may_stand_for_start(lines):
-                plan.inserted[self.start.statement] = lines
-                return
-        plan.before = lines
-
-    def _may_stand_for_start(self, lines: list[str]) -> bool:
-        """Whether the lanes can start where the total did: their names exist there, and no other loop lies between."""
-        entry, since, loops = self.loop.entry, self.start.time, self.speller.trace.loops
-        return (
-            self.speller.source.stands_alone(self.start.statement)
-            and all(entry[word].time < since for word in re.findall(r"\w+", " ".join(lines)) if word in entry)
-            and loops[bisect_right(loops, since, key=lambda loop: loop.start)] is self.loop
-        )
-
-    def _rewrite(self, update: Update) -> None:
-        plan, speller, statement = self.plan, self.speller, update.statement
-        if isinstance(statement, ast.If):
-            plan.removed[statement] = {statement}
-        else:
-            plan.remove(update.bind)
-        for step in update.steps:
-            for bind in self.accumulator.comparisons:
-                if origin(bind) is step.extra_reader:
-                    plan.remove(bind)
-        scaled: dict[str, str] = {}  # lanes whose rescaling waits to be joined with the next addition
-
-        def flush() -> None:
-            for name in list(scaled):
-                plan.insert(statement, f"{name} *= {scaled.pop(name)}")
-
-        for part in self.parts[update.bind]:
-            if isinstance(part, Rescale):
-                flush()
-                scaled.update(
-                    {lanes.name: factor_code(part.factor, lanes.term, speller) for lanes in self.lanes.values()}
-                )
-                if not self.drops_start:
-                    plan.insert(statement, f"{self.name} *= {speller.read(part.factor)}")
-            elif isinstance(part, Rest):
-                plan.insert(
-                    statement,
-                    *forms.update(self.operator, self.form, self.name, speller.read(part.value), speller, part.inverse),
-                )
-            else:
-                self._collect(part, update, scaled)
-        flush()
-
-    def _collect(self, term: Term, update: Update, scaled: dict[str, str]) -> None:
-        plan, speller, feed = self.plan, self.speller, self.feeds[term]
-        lanes, first, operand = self.lanes[feed.key], term.path[0], term.operand
-        cast = feed.cast and not dtypes.identical(dtypes.promote(self.width.lanes, operand.dtype), self.width.lanes)
-        code = speller.read(operand, tight=cast or (lanes.name in scaled and not feed.held))
-        if cast:
-            code += f".to({self.width.code})"
-        if feed.held and not (operand.op in NAMED and self._unchanged(operand.detail, first, update.bind)):
-            name = speller.fresh(f"{self.name}_tile")
-            plan.insert(first.statement, f"{name} = {code}")
-            code = name
-        if lanes.name in scaled:
-            total = f"{lanes.name} * {scaled.pop(lanes.name)}"
-            lines = [f"{lanes.name} = {forms.combined(SUM, 'plain', total, code, speller, term.inverse)}"]
-        else:
-            form = forms.lane_form(self.form, self.width.lanes)
-            lines = forms.update(self.operator, form, lanes.name, code, speller, term.inverse)
-        at_update = feed.held or first.statement is update.statement
-        plan.insert(
-            update.statement if at_update else first.statement, *lines, *([f"{lanes.ran} = 1"] if lanes.ran else [])
-        )
-        plan.moved.update(term.reductions)
-        for value in term.temporaries:
-            if value.op == "bind":
-                plan.remove(value)
-
-    def _unchanged(self, name: str, since: Value, until: Value) -> bool:
-        between = self.speller.trace.values[since.time : until.time]
-        return not any(value.op in NAMED and value.detail == name and not value.inlined for value in between)
-
-    def _finish(self) -> None:
-        for position, lanes in enumerate(self.lanes.values()):
-            merge = self._merge(lanes, replaces=self.drops_start and position == 0)
-            self.plan.after += self.speller.when(list(lanes.flags.values()), merge)
-
-    def _merge(self, lanes: Lanes, replaces: bool) -> list[str]:
-        """The statements that reduce the lanes into the total."""
-        speller, name, operator = self.speller, self.name, self.operator
-        result = lanes.feed.finish.replace(LANES, lanes.name)
-        cast = f".to({self.width.cast_back})" if self.width.cast_back else ""
-        if replaces:
-            return [f"{name} = ({result}){cast}" if cast and lanes.term.scales else f"{name} = {result}{cast}"]
-        start = language.fill_of(self.start)
-        # `tl.maximum` and the strict form only differ on a total that is NaN.
-        form = "plain" if self.form == "strict" and start is not None and not math.isnan(start) else self.form
-        if operator.better or not (cast or lanes.condition):
-            *first, last = forms.update(operator, form, name, result, speller)
-            return [*first, last + cast]
-        merged = forms.combined(operator, form, name, result, speller)
-        # Not an `if`: Ascend's compiler fails on some unaligned tiles that are divided under one.
-        chosen = f"{speller.tl('where')}({lanes.condition}, {merged}, {name})" if lanes.condition else f"({merged})"
-        return [f"{name} = {chosen}{cast}"]
+        return start if replaceable and type(start) is Bind else None
 
 
-def _is_plain(statement: ast.stmt) -> bool:
-    """An assignment from which one target can be taken out."""
-    match statement:
-        case ast.Assign([ast.Tuple(elts=targets)], value):
-            return isinstance(value, ast.Tuple) and len(value.elts) == len(targets)
-    return True
+def _keeps_zero(scale: Value, op: ops.Op) -> bool:
+    """With `mean += tl.sum(x) / n` and n = 0 the loop adds nothing, but 0 / 0 after it would add NaN."""
+    known = number(scale)
+    return scale.dtype.is_int if known is None and op is ops.MUL else 1e-30 < abs(known or 0) < 1e30
+
+
+def _effect_of(step: tuple[Value, Value]) -> object:
+    """What a step does, however it is spelled."""
+    value, inner = step
+    if type(value) is Reduce:
+        axes = shapes.reduced_axes(value)
+        return value if axes is None or value.keep_dims is None else (*axes, value.keep_dims)
+    others = (form_of(arg) for arg in value.args if arg is not inner)
+    return value.op, getattr(value, "new_axes", None), *others
+
+
+def _spreads_over_lanes(term: Term, *values: Value) -> bool:
+    """Whether values that apply to a reduction's result can apply to its operand, with the folded axis put back."""
+    reduction, *rest = (step.value for step in term.path.steps)
+    assert type(reduction) is Reduce
+    plain = len(shapes.reduced_axes(reduction) or ()) == 1 and not rest
+    return all(value.shape == () or (plain and shapes.equal(value.shape, reduction.shape)) for value in values)

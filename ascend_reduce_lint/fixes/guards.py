@@ -1,72 +1,113 @@
-"""The conditions under which lanes must exist, and under which their result must be merged."""
+"""The compile-time tests under which a rewrite is exact. Where one fails, the original statements are compiled."""
 
 from __future__ import annotations
 
-import ast
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from ascend_reduce_lint.fixes.model import Refusal, Refused
-from ascend_reduce_lint.fixes.spelling import Speller, conditions_of, unparsed
-from ascend_reduce_lint.ir.symbolic import Form, form_of, number, same
-from ascend_reduce_lint.ir.values import Block, Loop, Shape, Value
+from ascend_reduce_lint.analysis.facts import Facts, facts_of, flags_among
+from ascend_reduce_lint.fixes.expressions import Expressions
+from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind, Refusal, Refused
+from ascend_reduce_lint.host.tensors import Integers
+from ascend_reduce_lint.host.values import now
+from ascend_reduce_lint.ir import dtypes, ops
+from ascend_reduce_lint.ir.dtypes import DType
+from ascend_reduce_lint.ir.program import Program
+from ascend_reduce_lint.ir.structure import Loop
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Literal, Param, Transfer, Value, origin
 
-Guards = dict[tuple[Form, bool], str]
-_OPPOSITES: dict[type, ast.cmpop] = {ast.Eq: ast.NotEq(), ast.NotEq: ast.Eq(), ast.Is: ast.IsNot(), ast.IsNot: ast.Is()}
+OPTIONS = {Kind.FLOATS: dtypes.FLOATS, Kind.INT64: frozenset({dtypes.INT64, dtypes.UINT64})}
+_TAKE_ANYTHING = frozenset({ops.IS, ops.IS_NOT, ops.NOT, ops.AND, ops.OR, ops.ZEROS, ops.STATIC_ASSERT})
 
 
-def flags_over(block: Block, loop: Loop, speller: Speller) -> Guards:
-    """The compile-time conditions around a block. With its flag off, a size may be None and a total undefined."""
-    found: Guards = {}
-    for condition, holds in reversed(list(_facts(block, loop.body))):
-        if condition.static and speller.can_spell(condition, loop):
-            test = speller.node(condition, loop)
-            found[form_of(condition), holds] = unparsed(test if holds else _negated(test))
+class Guards:
+    def __init__(self, trace: Trace, program: Program, expressions: Expressions) -> None:
+        self.trace, self.program, self.expressions = trace, program, expressions
+        self.top = trace.before(trace.function.node.body[0])
+
+    def _flags_for(self, params: Iterable[Value], facts: Facts) -> Facts | None:
+        """The flags under which these are certain not to be None, if `facts` imply them."""
+        known, needed = flags_among(facts), frozenset[object]()
+        for param in params:
+            uses = (flags_among(facts_of(user.block)) for user in _computing_with(param))
+            implied = [flags for flags in uses if flags <= known]
+            if not implied:
+                return None
+            needed |= min(implied, key=len)
+        flags = frozenset(flag for flag in known if flag in needed)
+        return flags if all(self.expressions.has(flag.condition, self.top) for flag in flags) else None
+
+    def on_elements(self, dtype: DType, kind: Kind, facts: Facts) -> list[Guard]:
+        """Tests that make an operand of this dtype one of that kind."""
+        if dtype.options <= OPTIONS[kind]:
+            return []
+        asked = [(pointer, self._flags_for(pointer.bases, facts)) for pointer in dtype.floats_with]
+        flags = min((flags for _, flags in asked if flags is not None), key=len, default=None)
+        if flags is None:
+            raise Refused(Refusal.DTYPE)
+        pointers = tuple(pointer for pointer, needs in asked if needs == flags)
+        names = [[base.name for base in pointer.bases if type(base) is Param] for pointer in pointers]
+
+        def fails(given: object) -> bool:
+            return isinstance(given, Integers) and dtypes.BY_NAME.get(given.dtype) not in OPTIONS[kind]
+
+        launches = self.program.arguments(self.trace.function)
+        if all(any(fails(now(launch[name])) for name in bases) for launch in launches for bases in names):
+            raise Refused(Refusal.INTEGERS)
+        return [HasElements(pointers, kind, flags)]
+
+    def on_shapes(self, loop: Loop, facts: Facts) -> list[Guard]:
+        """What the file does not launch may be a helper, and a kernel of another file may pass it tiles."""
+        function = self.trace.function
+        called = bool(self.program.call_sites(function))
+        if not called and self.program.launches.is_launched(function):
+            return []
+        if not called and (self.program.launches.is_handed_on(function) or self._stores_tile_to_scalar()):
+            raise Refused(Refusal.CALLERS)
+        scalars = _inputs(bound for each in self.trace.loops for bound in each.bounds or () if each in loop.nest())
+        inside = _inputs(self.trace.values[loop.start : loop.end], lanewise=False)
+        groups: dict[Facts, list[Param]] = {}
+        for param in self.trace.params.values():
+            if param in inside and param not in scalars and not param.static and any(_computing_with(param)):
+                # Its own flags do, if the loop only reads it under them.
+                reads = [facts_of(user.block) for user in _computing_with(param) if loop.holds(user)]
+                flags = self._flags_for([param], frozenset.intersection(*reads) if reads else facts)
+                if flags is None or param.shape is None or any(map(_takes_block_pointer, param.users)):
+                    raise Refused(Refusal.CALLERS)
+                groups.setdefault(flags, []).append(param)
+        return [HasShapes(tuple(params), flags) for flags, params in groups.items()]
+
+    def _stores_tile_to_scalar(self) -> bool:
+        """That does not compile, so the address is a tile that a caller passes."""
+        stores = (value for value in self.trace.values if type(value) is Transfer and value.op.acts)
+        return any(store.args[0].shape == () and store.data and store.data.shape for store in stores)
+
+
+def _computing_with(param: Value) -> Iterator[Value]:
+    """The users that need it to be a number or a pointer."""
+    pending = [param]
+    for value in pending:  # it grows
+        for user in value.users:
+            if user.op in (ops.BIND, ops.CARRIED):
+                pending += [] if user in pending else [user]
+            elif (user.op.pure or type(user) is Transfer) and user.op not in _TAKE_ANYTHING:
+                texts = (origin(arg) for arg in user.args[:2])
+                names_mode = any(type(text) is Literal and isinstance(text.constant, str) for text in texts)
+                if not names_mode and (user.op not in (ops.CAST, ops.FULL) or user.args[0] is value):
+                    yield user
+
+
+def _takes_block_pointer(user: Value) -> bool:
+    if user.op is ops.CARRIED:
+        return any(_takes_block_pointer(inner) for inner in user.users if inner.op is not ops.CARRIED)
+    return user.op is ops.ADVANCE or (type(user) is Transfer and "boundary_check" in user.options)
+
+
+def _inputs(values: Iterable[Value], lanewise: bool = True) -> set[Value]:
+    """All that these are computed from. If `lanewise`, only what is broadcast into them."""
+    found, pending = set(), list(values)
+    while pending:
+        if (value := pending.pop()) not in found:
+            found.add(value)
+            pending += value.args if not lanewise or value.op.lanewise or value.op is ops.BIND else ()
     return found
-
-
-def _negated(test: ast.expr) -> ast.expr:
-    match test:
-        case ast.Compare(left, [op], right) if type(op) in _OPPOSITES:
-            return ast.Compare(left, [_OPPOSITES[type(op)]], right)
-    return ast.UnaryOp(ast.Not(), test)
-
-
-def _facts(block: Block, outer: Block | None) -> Iterator[tuple[Value, bool]]:
-    """What is known to hold, or not to, wherever a block runs."""
-    for inner in block.up_to(outer):
-        yield from _parts(inner.condition, inner.taken) if inner.condition else ()
-
-
-def _parts(condition: Value, holds: bool) -> Iterator[tuple[Value, bool]]:
-    if condition.op == "not":
-        yield from _parts(condition.args[0], not holds)
-    elif condition.op == ("and" if holds else "or"):
-        for side in reversed(condition.args):
-            yield from _parts(side, holds)
-    else:
-        yield condition, holds
-
-
-def check_defined(start: Value, guards: Guards, loop: Loop) -> None:
-    holding = {(form_of(condition), holds) for condition, holds in _facts(loop.block, None)} | guards.keys()
-    needed = (part for condition, holds in conditions_of(start) for part in _parts(condition, holds))
-    if any((form_of(condition), holds) not in holding for condition, holds in needed):
-        raise Refused(Refusal.UNDEFINED)
-
-
-def may_spoil_zero(scale: Value, divides: bool) -> bool:
-    """With `mean += tl.sum(x) / n` and n = 0 the loop adds nothing, but 0 / 0 after it would add NaN."""
-    known = number(scale)
-    return known is None or not math.isfinite(known) or (divides and known == 0)
-
-
-def entry_condition(loop: Loop, shape: Shape, speller: Speller) -> str | None:
-    """Code for "the loop runs at all", where its range says so."""
-    if loop.bounds is None:
-        return None
-    start, stop, step = loop.bounds
-    ascends = (number(step) or 0) > 0 or any(same(step, dim) for dim in shape)
-    if not (ascends and speller.can_spell(start, loop) and speller.can_spell(stop, loop)):
-        return None
-    return ast.unparse(ast.Compare(speller.node(stop, loop), [ast.Gt()], [speller.node(start, loop)]))

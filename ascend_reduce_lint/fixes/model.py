@@ -1,34 +1,54 @@
-"""What planning hands on: a plan that leaves the rewriter nothing to judge, or a named refusal."""
+"""What planning hands on: a plan that leaves nothing to judge and holds no text, or a named refusal."""
 
 from __future__ import annotations
 
-import ast
-from enum import Enum
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple
 
-from ascend_reduce_lint.ir.values import Loop, Value
+from ascend_reduce_lint.analysis.facts import Fact, Facts
+from ascend_reduce_lint.analysis.searches import Search
+from ascend_reduce_lint.analysis.slices import Treatment
+from ascend_reduce_lint.analysis.updates import Term, Update
+from ascend_reduce_lint.ir.dtypes import Elements, Options
+from ascend_reduce_lint.ir.operators import Operator
+from ascend_reduce_lint.ir.structure import Loop, Place
+from ascend_reduce_lint.ir.values import Bind, Param, Shape, Value
 
 
 class Refusal(Enum):
-    """Why a finding has no fix, and what the user can do about it."""
+    """Why a finding has no fix. `lints/wording.py` has the words."""
 
-    SHAPE = "the operand's shape cannot be inferred; give it one with `tl.reshape` or `tl.broadcast_to`"
-    SHAPE_NOT_BEFORE_LOOP = "the operand's shape cannot be written before the loop; define its sizes there"
-    DTYPE = "the accumulator's dtype is not certain; start it with the operand's dtype, or cast the operand"
-    CAST = "casting each partial result may round or wrap it; cast the operand instead, before it is reduced"
-    ARGUMENT = "an argument of the reduction changes in the loop; define it before the loop"
-    UNDEFINED = "the accumulator exists only under a condition; start it unconditionally"
-    NAN_MIXED = "the reduction and the update treat NaN differently; use the same form and `propagate_nan` throughout"
-    NAN_FORGETS = "this `tl.where` lets a NaN replace the accumulator; write `tl.where(new > old, new, old)`"
-    GATED = "the update is selected by `tl.where`; move the condition onto the operand"
-    TANGLED = "the update is spread over several statements; write it as one assignment to the accumulator"
-    TEMPORARY = "the shape or dtype of a partial result is read elsewhere; take it from the operand instead"
-    NO_LANGUAGE = "`triton.language` has no name here; add `import triton.language as tl`"
-    SHADOWED = "the rewrite needs the builtin `float`; rename what shadows it"
-    FACTOR = "the rescaling factor's shape is not that of the sum; broadcast it to that shape"
-    INDEX_ORDER = "the index does not plainly grow by one block each iteration; write it as `start + index`"
-    TIE_BREAK = "ties do not go to the first index; compare with `>` or `<`, and keep `tie_break_left`"
-    NOT_REPEATABLE = "keeping its NaN behaviour needs a loop that can run twice; give the search a loop of its own"
+    SHAPE = auto()
+    SHAPE_NOT_BEFORE_LOOP = auto()
+    DTYPE = auto()
+    CAST = auto()
+    INTEGERS = auto()
+    ARGUMENT = auto()
+    UNDEFINED = auto()
+    NAN_MIXED = auto()
+    NAN_FORGETS = auto()
+    MASK = auto()
+    TANGLED = auto()
+    TEMPORARY = auto()
+    EFFECT = auto()
+    HELPER = auto()
+    CALLERS = auto()
+    NO_LANGUAGE = auto()
+    SHADOWED = auto()
+    FACTOR = auto()
+    INFINITE_FACTOR = auto()
+    INDEX_ORDER = auto()
+    TIE_BREAK = auto()
+    NOT_REPEATABLE = auto()
+
+
+class Pattern(Enum):
+    SUM = auto()
+    EXTREMUM = auto()
+    OTHER = auto()
+    RESCALED_SUM = auto()
+    SEARCH = auto()
 
 
 class Refused(Exception):
@@ -36,38 +56,93 @@ class Refused(Exception):
         self.refusal = refusal
 
 
-class Tile(NamedTuple):
-    """A new accumulator, for the UB estimate."""
-
-    operand: Value  # it has the shape of this
-    bits: int
-    spare: bool = False  # it needs a second buffer: it is updated by `tl.where`, or under an `if`
+class Kind(Enum):
+    FLOATS = auto()
+    INT64 = auto()
 
 
+class HasElements(NamedTuple):
+    """A compile-time test that one of these pointers points to that kind of number."""
+
+    pointers: tuple[Elements, ...]
+    kind: Kind
+    flags: Facts  # it can only be asked under these, and only matters there
+
+
+class HasShapes(NamedTuple):
+    """A compile-time test that a caller passes these with the shapes that they were traced with."""
+
+    params: tuple[Param, ...]
+    flags: Facts
+
+
+# Where a guard fails, the kernel compiles to what it was.
+Guard = HasElements | HasShapes
+
+
+@dataclass(eq=False)
+class Lanes:
+    """A new accumulator."""
+
+    term: Term  # the first that it collects; all have the same shape and steps
+    shape: Shape
+    flags: Facts  # it exists only under these
+    masks: Facts  # it is merged only into these lanes of the total
+    must_have_run: bool  # with nothing collected, merging it would change the total
+    needs: Facts  # those of its flags without which its shape or the total may not exist
+    has_run: Fact | None = None  # what says so, unless a variable has to
+
+    @property
+    def operator(self) -> Operator:
+        return self.term.path.operator
+
+
+class Contribution(NamedTuple):
+    """A term, with where it is written."""
+
+    term: Term
+    place: Place
+    facts: list[Fact]  # the conditions that do not hold there already
+    held: bool = False  # its value has to be kept in a variable until then
+    lanes: Lanes | None = None
+
+
+@dataclass(eq=False)
 class Plan:
-    """Lines of code may span several rows, and are indented relative to where they go."""
+    loop: Loop
+    totals: Options  # the dtypes that the total may have
+    removed: list[Value]  # the assignments, and the tests of `if`s, that go
+    guards: list[Guard]
 
-    def __init__(self, loop: Loop) -> None:
-        self.loop = loop
-        self.before: list[str] = []
-        self.after: list[str] = []
-        self.inserted: dict[ast.stmt, list[str]] = {}  # placed where the statement stands
-        self.removed: dict[ast.stmt, set[ast.AST]] = {}  # the assignment targets that go; itself, for all of it
-        self.tiles: list[Tile] = []
-        self.moved: set[Value] = set()  # the reductions that leave the loop
 
-    def insert(self, statement: ast.stmt, *lines: str) -> None:
-        self.inserted.setdefault(statement, []).extend(lines)
+@dataclass(eq=False)
+class Deferral(Plan):
+    update: Update
+    treatment: Treatment  # how the total is updated
+    contributions: list[Contribution]
+    lanes: list[Lanes]
+    casts: bool  # the total's dtype is restored by a cast, and does not follow from promotion
+    nan_start: bool = False  # the total may start as NaN, so the lanes must tell whether they met a number
+    replaced_start: Bind | None = None  # the total's first assignment, if the merge leaves it nothing to do
 
-    def remove(self, bind: Value) -> None:
-        self.removed.setdefault(bind.statement, set()).add(bind.node)
+
+@dataclass(eq=False)
+class LaneSearch(Plan):
+    search: Search
+    shape: Shape
+    axis: int
+    first_offsets: list[Value] = field(default_factory=list)  # their sum, in the first trip, is the first index
 
 
 class Site(NamedTuple):
-    """One reduction that should leave its loop."""
+    """One reduction, or call of a helper that reduces, that should leave its loop."""
 
-    code: str
+    pattern: Pattern
     reduction: Value
     total: str
     loop: Loop
     outcome: Plan | Refusal
+
+    @property
+    def plan(self) -> Plan | None:
+        return self.outcome if isinstance(self.outcome, Plan) else None

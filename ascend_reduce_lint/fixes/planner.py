@@ -1,134 +1,121 @@
-"""Finding the reductions of one kernel that should leave their loops, each as far out as is legal."""
+"""Judging the reductions that the finder found: which should leave their loops, each as far out as is legal."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 
-from ascend_reduce_lint.analysis.accumulators import Accumulator, accumulator_of
+from ascend_reduce_lint.analysis.facts import Fact, facts_of
 from ascend_reduce_lint.analysis.searches import search_of
-from ascend_reduce_lint.analysis.terms import Rest, Term, TermFinder
-from ascend_reduce_lint.fixes import argmax
-from ascend_reduce_lint.fixes.deferral import Deferral, Part, Rescale
-from ascend_reduce_lint.fixes.model import Plan, Refusal, Refused, Site
-from ascend_reduce_lint.fixes.spelling import Speller
-from ascend_reduce_lint.host.launches import Launches
-from ascend_reduce_lint.ir import symbolic
-from ascend_reduce_lint.ir.operators import PRODUCT, SUM
-from ascend_reduce_lint.ir.values import Loop, Trace, Value
+from ascend_reduce_lint.analysis.slices import Slice
+from ascend_reduce_lint.analysis.trips import Trips
+from ascend_reduce_lint.analysis.updates import Term, update_of
+from ascend_reduce_lint.fixes.deferral import DeferralPlanner, TermsRefused
+from ascend_reduce_lint.fixes.expressions import Expressions
+from ascend_reduce_lint.fixes.guards import Guards
+from ascend_reduce_lint.fixes.model import Pattern, Plan, Refusal, Refused, Site
+from ascend_reduce_lint.fixes.search import plan_search
+from ascend_reduce_lint.ir import ops
+from ascend_reduce_lint.ir.operators import SUM
+from ascend_reduce_lint.ir.program import Program
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Alias, Carried, Reduce, Value, origin
 
-RESCALED = "ARL004"
-# Whether a rule is selected, and not silenced, at a reduction.
-Wanted = Callable[[str, Value], bool]
+_MAX_ATTEMPTS = 4
+# Whether a pattern's rule is selected, and not silenced, at a reduction.
+Wanted = Callable[[Pattern, Value], bool]
 
 
 class Planner:
-    def __init__(self, trace: Trace, launches: Launches, wanted: Wanted) -> None:
-        self.trace = trace
-        self.launches = launches
-        self.wanted = wanted
-        self.speller = Speller(trace, launches.program.resolver)
-        self._found: dict[Loop, set[Value]] = {}
+    def __init__(
+        self, trace: Trace, program: Program, candidates: Set[Value], assumed: Mapping[str, int], wanted: Wanted
+    ) -> None:
+        self.trace, self.wanted = trace, wanted
+        fallbacks = _fallbacks(trace)
+        self.candidates = {value for value in candidates if fallbacks.isdisjoint(facts_of(value.block))}
+        self.trips = Trips(trace, program, assumed)
+        self.expressions = Expressions(trace, program.resolver)
+        self.guards = Guards(trace, program, self.expressions)
         self._sites: dict[Value, Site] = {}
-        self._rewritten: set[Value] = set()
+        self._planned: set[Value] = set()  # what an outer loop's plan leaves in an inner one waits for the next round
 
     def sites(self) -> list[Site]:
-        reductions = self.trace.reductions
-        reducing = {loop for value in reductions if value.block.loop for loop in value.block.loop.nest()}
+        reducing = {loop for value in self.candidates if value.block.loop for loop in value.block.loop.nest()}
         for loop in self.trace.loops:
-            if loop in reducing and loop.plain:
-                for name, carried in loop.carried.items():
-                    if carried.users and (accumulator := accumulator_of(loop, name)):
-                        self._defer(accumulator)
-        for reduction in reductions:
-            if reduction.detail.indexed and self.wanted(argmax.CODE, reduction):
+            for carried in loop.carried.values() if loop in reducing and loop.plain else ():
+                if carried.users and carried not in self._planned:
+                    self._defer(carried)
+        for reduction in self.trace.reductions:
+            if reduction.indexed and reduction in self.candidates:
                 self._search(reduction)
         return sorted(self._sites.values(), key=lambda site: site.reduction.time)
 
-    def _is_found(self, reduction: Value) -> bool:
-        # Imported here because loading libcst takes longer than linting a clean file.
-        from ascend_reduce_lint.finder import reductions_in
+    def _defer(self, carried: Carried) -> None:
+        loop, after = carried.loop, self.trace.after(carried.loop.node)
+        refused: dict[Value, Refusal] = {}
 
-        assert reduction.block.loop
-        loop = reduction.block.loop
-        if loop not in self._found:
-            self._found[loop] = reductions_in(loop, self.trace, self.launches.program.reduction_calls)
-        return reduction in self._found[loop]
+        def movable(reduction: Value) -> bool:
+            return reduction in self.candidates and reduction not in refused and self.trips.repeats(reduction, loop)
 
-    def _defer(self, accumulator: Accumulator) -> None:
-        loop = accumulator.loop
-        operators = {step.operator for step in accumulator.steps}
-        rescaled = operators == {SUM, PRODUCT}
-        if len(operators) != 1 and not rescaled:
-            return
-        operator = SUM if rescaled else operators.pop()
-        code = RESCALED if rescaled else operator.code
-        parts: dict[Value, list[Part]] = {}
-        for update in accumulator.updates:
-            inner = update.bind.block.loop or loop
-            free = update.bind not in self._rewritten and all(
-                each.plain for each in inner.nest() if each.start >= loop.start
-            )
-            finder = TermFinder(
-                inner,
-                operator,
-                lambda reduction, free=free: free and self.wanted(code, reduction) and self._is_found(reduction),  # type: ignore[misc]
-                lambda scale: self.speller.can_spell(scale, loop),
-            )
-            parts[update.bind] = [
-                part
-                for step in update.steps
-                for part in (finder.split(step) if step.operator is operator else [Rescale(step.value)])
-            ]
-        terms = [(bind, part) for bind, each in parts.items() for part in each if isinstance(part, Term)]
-        if not terms or self._runs_at_most_once(loop):
-            return
-        if any(bind in self._rewritten and not all(isinstance(p, Rest) for p in each) for bind, each in parts.items()):
-            return
-        deferral = Deferral(accumulator, operator, parts, self.speller)
-        plan = deferral.run()
-        for bind, term in terms:
-            outcome = deferral.refused.get(bind) or plan
-            assert outcome
-            for reduction in term.reductions:
-                self._sites[reduction] = Site(code, reduction, accumulator.name, loop, outcome)
-        if plan:
-            self._rewritten.update(u.bind for u in accumulator.updates if u.statement in plan.removed)
+        def invariant(scale: Value) -> bool:
+            return self.expressions.has(scale, after, facts_of(scale.block))
 
-    def _search(self, reduction: Value) -> None:
+        update = update_of(carried, movable, invariant)
+        if not update:
+            return
+        pattern = _pattern_of(update.slice)
+        # Only now, so that a `noqa` counts as used only where there is a finding.
+        found = dict.fromkeys(value for term in update.terms for value in _sites_of(term))
+        if unwanted := {value for value in found if not self.wanted(pattern, value)}:
+            self.candidates -= unwanted
+            update = update_of(carried, movable, invariant)
+        outcomes: dict[Value, Plan | Refusal] = {}
+        for _ in range(_MAX_ATTEMPTS):
+            if not update or not (moved := [value for term in update.terms for value in _sites_of(term)]):
+                break
+            try:
+                outcomes |= dict.fromkeys(moved, DeferralPlanner(update, self.expressions, self.guards).plan())
+                self._planned |= update.slice.state
+                break
+            except Refused as failure:
+                outcomes |= dict.fromkeys(moved, failure.refusal)
+                break
+            except TermsRefused as failure:
+                refused |= {value: refusal for term, refusal in failure.refusals.items() for value in _sites_of(term)}
+                update = update_of(carried, movable, invariant)
+        for value, outcome in (refused | outcomes).items():
+            self._sites[value] = Site(pattern, value, carried.name, loop, outcome)
+
+    def _search(self, reduction: Reduce) -> None:
         search = search_of(reduction)
-        if not search or not search.loop.plain or self._runs_at_most_once(search.loop):
+        if not search or not search.best.loop.plain or not self.trips.repeats(reduction, search.best.loop):
             return
-        if all(self.wanted(argmax.CODE, each) and self._is_found(each) for each in search.reductions):
+        if all([each in self.candidates and self.wanted(Pattern.SEARCH, each) for each in search.reductions]):  # noqa: C419
             outcome: Plan | Refusal
             try:
-                outcome = argmax.plan_search(search, self.speller)
+                outcome = plan_search(search, self.expressions, self.guards)
             except Refused as refused:
                 outcome = refused.refusal
             for each in search.reductions:
-                self._sites[each] = Site(argmax.CODE, each, search.position.detail, search.loop, outcome)
-
-    def _runs_at_most_once(self, loop: Loop) -> bool:
-        if loop.bounds is None:
-            return False
-        start, stop, step = loop.bounds
-        span = symbolic.add(symbolic.form_of(stop), symbolic.form_of(start), -1)
-        stride = symbolic.form_of(step)
-        if span in (stride, symbolic.constant(0)):
-            return True
-        length, step_size = symbolic.as_number(span), symbolic.as_number(stride)
-        if length is not None and step_size:
-            return bool(length / step_size <= 1)
-        if not all(bound.static for bound in loop.bounds):
-            return False
-        configurations = self.launches.sizes(self.trace.function)
-        exact = ({name: bound.low for name, bound in sizes.items() if bound.exact} for sizes in configurations)
-        trips = [trip_count(loop, sizes) for sizes in exact]
-        return bool(trips) and all(count is not None and count <= 1 for count in trips)
+                self._sites[each] = Site(Pattern.SEARCH, each, search.position.name, search.best.loop, outcome)
 
 
-def trip_count(loop: Loop, numbers: dict[str, float]) -> int | None:
-    bounds = [symbolic.evaluate(bound, numbers, cautious=True) for bound in loop.bounds or ()]
-    if not bounds or not all(isinstance(bound, int) for bound in bounds) or not bounds[2]:
-        return None
-    start, stop, step = bounds
-    return max(int(-((start - stop) // step)), 0)
+def _pattern_of(members: Slice) -> Pattern:
+    if members.operator is SUM:
+        return Pattern.RESCALED_SUM if members.factors else Pattern.SUM
+    return Pattern.EXTREMUM if members.operator.better else Pattern.OTHER
+
+
+def _sites_of(term: Term) -> list[Value]:
+    """The calls in the kernel's own text that a deferred term's reductions stand in."""
+    calls = (step.value for step in term.path.steps if isinstance(step.value, Reduce | Alias))
+    return [call for call in calls if term.deferred and not call.inlined]
+
+
+def _fallbacks(trace: Trace) -> set[Fact]:
+    """Where these hold, the kernel has chosen against reducing lanes. That is how a fix keeps the original loop."""
+    found = set()
+    for finish in trace.reductions:
+        lanes = origin(finish.args[0])
+        if lanes.op is ops.RESULT:  # only a choice that is made after its loop counts
+            found |= {each.opposite for each in facts_of(finish.block) - facts_of(lanes.block)}
+    return found

@@ -1,48 +1,37 @@
-"""Writing values back as code, in the file's own names."""
+"""Writing values, conditions and dtypes back as code, in the file's own names."""
 
 from __future__ import annotations
 
 import ast
-import copy
 import math
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
 
+from ascend_reduce_lint.analysis.facts import Fact, in_order
+from ascend_reduce_lint.fixes.expressions import Expressions, in_statement
+from ascend_reduce_lint.fixes.layout import Layout
 from ascend_reduce_lint.fixes.model import Refusal, Refused
-from ascend_reduce_lint.ir import functions as language
-from ascend_reduce_lint.ir.expressions import OPERATORS, is_absent
-from ascend_reduce_lint.ir.symbolic import PYTHON
-from ascend_reduce_lint.ir.values import NAMED, Loop, Shape, Trace, Value
+from ascend_reduce_lint.ir import dtypes
+from ascend_reduce_lint.ir.operators import AND, Operator
+from ascend_reduce_lint.ir.structure import Place
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Bind, Literal, Shape, Value
 from ascend_reduce_lint.source.module import Import, Scope
 from ascend_reduce_lint.source.resolver import LANGUAGE, Resolver
 
-_NODES = {op: kind for kind, op in OPERATORS.items()}
-_PURE = frozenset(
-    {*PYTHON, *language.FLOAT_MATH, "~", "abs", "cast", "expand", "choice", "where", "dtype", "shape_of", "tuple"}
-)
-_MAX_SPELLED_NODES = 200
+_OPPOSITES: dict[type, ast.cmpop] = {ast.Eq: ast.NotEq(), ast.NotEq: ast.Eq(), ast.Is: ast.IsNot(), ast.IsNot: ast.Is()}
 _PRIMARY = (ast.Name, ast.Call, ast.Attribute, ast.Subscript)
-
-
-class Unspellable(Exception):
-    """The value has no expression at that place."""
 
 
 class Speller:
     def __init__(self, trace: Trace, resolver: Resolver) -> None:
-        self.trace = trace
-        self.function = trace.function
+        self.trace, self.function, self.resolver = trace, trace.function, resolver
         self.source = trace.function.module.source
-        self.resolver = resolver
+        self.layout = Layout(trace.function)
+        self.expressions = Expressions(trace, resolver, self._hoisted)
         self._taken: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._budget = 0
-        self._index: Value | None = None
-
-    @cached_property
-    def indent(self) -> str:
-        node = self.function.node
-        return self.source.indent(node.body[-1].lineno).removeprefix(self.source.indent(node.lineno)) or "    "
+        self._assignments: list[str] = []
 
     def fresh(self, stem: str) -> str:
         name = stem
@@ -51,6 +40,25 @@ class Speller:
             name = f"{stem}{self._numbers[stem]}"
         self._taken.add(name)
         return name
+
+    def lanes_name(self, total: str) -> str:
+        stem = total.rstrip("_")
+        return self.fresh(f"{stem}_lanes" if "acc" in stem.lower() else f"{stem}_acc")
+
+    def _hoisted(self, bind: Bind, node: ast.expr) -> ast.expr:
+        return ast.Name(self.named(unparsed(node), bind.name, always=True))
+
+    def named(self, code: str, stem: str, always: bool = False) -> str:
+        """A name for code that is read twice. Its assignment comes with the next `statement`."""
+        if code.isidentifier() and not always:
+            return code
+        name = self.fresh(stem)
+        self._assignments.append(f"{name} = {code}")
+        return name
+
+    def statement(self, line: str) -> list[str]:
+        lines, self._assignments = [*self._assignments, line], []
+        return lines
 
     @cached_property
     def _imported(self) -> dict[str, str]:
@@ -79,143 +87,80 @@ class Speller:
             return f"{package}.language.{member}"
         raise Refused(Refusal.NO_LANGUAGE)
 
-    def infinity(self, value: float) -> str:
-        if self.function.owner_of("float"):
+    def builtin(self, name: str) -> str:
+        if self.function.owner_of(name):
             raise Refused(Refusal.SHADOWED)
-        return f'float("{value}")'
+        return name
 
-    def when(self, conditions: list[str], lines: list[str]) -> list[str]:
+    def code(
+        self,
+        value: Value,
+        place: Place,
+        facts: Iterable[Fact] = (),
+        given: Mapping[Value, ast.expr] | None = None,
+        tight: bool = False,
+    ) -> str:
+        """In its own statement, the user's own text. `tight` makes it fit to stand before `.to(...)` or beside `*`."""
+        if in_statement(value, place) and not given and isinstance(node := value.node, ast.expr):
+            text = self.source.code(node)
+            if "\n" in text and not (isinstance(node, ast.Call) and node.func.end_lineno == node.lineno):
+                return "\n".join(["(", *self.layout.indented([text]), ")"])
+        else:
+            text = unparsed(node := self.expressions.at(value, place, facts, given))
+        plain = isinstance(node, _PRIMARY) or text.replace(".", "").isdigit()
+        return f"({text})" if tight and not plain else text
+
+    def shape(self, shape: Shape, place: Place, facts: Iterable[Fact] = ()) -> str:
+        return ast.unparse(ast.Tuple([self.expressions.at(dim, place, facts) for dim in shape]))
+
+    def test(self, condition: Fact, place: Place, facts: Iterable[Fact] = ()) -> str:
+        if condition.holds:
+            return self.code(condition.condition, place, facts)
+        match ast.parse(self.code(condition.condition, place, facts, tight=True), mode="eval").body:
+            case ast.Compare(left, [op], right) if type(op) in _OPPOSITES:
+                return unparsed(ast.Compare(left, [_OPPOSITES[type(op)]], right))
+            case node:
+                return unparsed(ast.UnaryOp(ast.Not(), node))
+
+    def when(self, facts: Iterable[Fact], place: Place, lines: list[str], known: Iterable[Fact] = ()) -> list[str]:
         """Nested `if`s, because triton-ascend 3.2.0 cannot join every compile-time condition with `and`."""
-        for condition in reversed(conditions):
-            lines = [f"if {condition}:", *map(self.indented, lines)]
+        ordered = in_order(facts)
+        for condition in reversed(ordered):
+            header = self.statement(f"if {self.test(condition, place, [*ordered, *known])}:")
+            lines = [*header, *self.layout.indented(lines)]
         return lines
 
-    def indented(self, code: str) -> str:
-        return "\n".join(self.indent + line if line else line for line in code.split("\n"))
+    def lanes_dtype(self, total: str, totals: dtypes.Options, widens: bool = True) -> str:
+        """Never narrower than the total, and for floats at least fp32."""
+        lanes = {(dtypes.widened(each) if widens else each) or each for each in totals}
+        if len(lanes) == 1:
+            return self.tl(lanes.pop().name)
+        own, single = f"{total}.dtype", self.tl("float32")
+        if not widens or not any(each.floating and each.bits < 32 for each in totals):
+            return own
+        if totals <= dtypes.FLOATS:
+            return self.named(f"{own} if {own}.is_fp64() else {single}", f"{total}_dtype")
+        # `&`, because triton-ascend 3.2.0 has no `and` for these.
+        return self.named(
+            f"{single} if {own}.is_floating() & ({own}.primitive_bitwidth < 32) else {own}", f"{total}_dtype"
+        )
 
-    def text(self, value: Value, loop: Loop) -> str:
-        """Code that gives `value` both just before and just after the loop."""
-        return ast.unparse(self.node(value, loop))
+    def dtype_of(self, total: str, totals: dtypes.Options) -> str:
+        return self.tl(next(iter(totals)).name) if len(totals) == 1 else f"{total}.dtype"
 
-    def can_spell(self, value: Value, loop: Loop) -> bool:
-        try:
-            self.node(value, loop)
-        except Unspellable:
-            return False
-        return True
-
-    def shape(self, shape: Shape, loop: Loop) -> str:
-        try:
-            return ast.unparse(ast.Tuple([self.node(dim, loop) for dim in shape]))
-        except Unspellable:
-            raise Refused(Refusal.SHAPE_NOT_BEFORE_LOOP) from None
-
-    def node(self, value: Value, loop: Loop, index: Value | None = None) -> ast.expr:
-        """With `index`, the value in the iteration whose loop variable is that."""
-        self._budget, self._index = _MAX_SPELLED_NODES, index
-        return self._node(value, loop)
-
-    def _node(self, value: Value, loop: Loop) -> ast.expr:
-        self._budget -= 1
-        op = value.op
-        if self._budget < 0:
-            raise Unspellable
-        if op == "literal":
-            return self._literal(value)
-        if value is loop.index and self._index:
-            return self._node(self._index, loop)
-        if op in NAMED and not value.inlined:
-            name = value.detail
-            if loop.entry.get(name) is value and name not in loop.assigned and not conditions_of(value):
-                return ast.Name(name)
-        if op == "bind" or (op == "call" and value.detail is not None and value.static):
-            return self._node(value.args[0] if op == "bind" else value.detail, loop)
-        if value.time < 0 and op in ("global", "symbol", "dtype"):
-            return self._outer(value)
-        kind = _NODES.get(op)
-        if kind and issubclass(kind, ast.operator):
-            return ast.BinOp(self._node(value.args[0], loop), kind(), self._node(value.args[1], loop))
-        if op == "choice":
-            then, otherwise, condition = (self._node(arg, loop) for arg in value.args)
-            return ast.IfExp(condition, then, otherwise)
-        if op in _PURE and not value.inlined and isinstance(value.node, ast.expr):
-            self._check_pure(value)
-            return self._substituted(value.node, loop)
-        raise Unspellable
-
-    def _literal(self, value: Value) -> ast.expr:
-        number = value.detail
-        if isinstance(number, float) and not math.isfinite(number):
-            return ast.parse(self.infinity(number), mode="eval").body
-        if isinstance(number, int | float) and number < 0:
-            return ast.UnaryOp(ast.USub(), ast.Constant(-number))
-        return ast.Constant(number)
-
-    def _outer(self, value: Value) -> ast.expr:
-        """A helper's global may go by the same name here."""
-        if value.inlined and (
-            value.op != "global" or self.resolver.resolve(value.node, self.function) != [value.detail[0]]
-        ):
-            raise Unspellable
-        return value.node  # type: ignore[no-any-return]
-
-    def _check_pure(self, value: Value) -> None:
-        for arg in value.args:
-            if arg.time >= 0 and arg.op not in NAMED:
-                if arg.op not in _PURE and not arg.static:
-                    raise Unspellable
-                self._check_pure(arg)
-
-    def _substituted(self, node: ast.expr, loop: Loop) -> ast.expr:
-        node = copy.copy(node)
-        for field, child in ast.iter_fields(node):
-            if isinstance(child, list):
-                setattr(node, field, [self._part(item, loop) for item in child])
-            else:
-                setattr(node, field, self._part(child, loop))
-        return node
-
-    def _part(self, part: object, loop: Loop) -> object:
-        if isinstance(part, ast.Name):
-            return self._node(self.trace.at[part], loop) if part.id in self.function.bindings else part
-        return self._substituted(part, loop) if isinstance(part, ast.expr | ast.keyword) else part  # type: ignore[arg-type]
-
-    def reduced(self, reduction: Value, operand: ast.expr, loop: Loop) -> ast.expr:
-        """The user's reduction call on another operand, for after the loop."""
-        call, self._budget, self._index = reduction.node, _MAX_SPELLED_NODES, None
-        method = isinstance(call.func, ast.Attribute) and not self.resolver.resolve(call.func, self.function)
-        callee = ast.Attribute(operand, call.func.attr) if method else call.func
-        # The lanes already have the dtype that `tl.sum(dtype=...)` asked for.
-        args = call.args[: 3 - method] if reduction.detail.dtype else call.args
-
-        def part(node: ast.expr, is_operand: bool) -> Any:
-            return operand if is_operand and not method else self._part(node, loop)
-
-        try:
-            keywords = [ast.keyword(k.arg, part(k.value, k.arg == "input")) for k in call.keywords if k.arg != "dtype"]
-            return ast.Call(callee, [part(arg, place == 0) for place, arg in enumerate(args)], keywords)
-        except Unspellable:
-            raise Refused(Refusal.ARGUMENT) from None
-
-    def read(self, value: Value, tight: bool = False) -> str:
-        """The user's own text for a value, in the statement that read it.
-
-        `tight` makes it fit to stand before `.to(...)` or beside `*`.
-        """
-        if value.op in NAMED:
-            return str(value.detail)
-        if not isinstance(node := value.node, ast.expr):
-            raise Refused(Refusal.TANGLED)
-        text = self.source.code(node)
-        if isinstance(node, ast.Name | ast.Constant) or (isinstance(node, ast.Call) and _opens_on_first_row(node)):
-            return text
-        if "\n" in text:
-            return f"(\n{self.indented(text)}\n)"
-        return f"({text})" if tight and not isinstance(node, _PRIMARY) else text
-
-
-def _opens_on_first_row(call: ast.Call) -> bool:
-    return call.func.end_lineno == call.lineno
+    def filled(self, operator: Operator, shape: str, dtype: str, totals: dtypes.Options, nan: bool = False) -> str:
+        """Code for lanes that hold the operator's identity."""
+        if operator.identity == 0 or operator is AND:
+            return f"{'~' if operator is AND else ''}{self.tl('zeros')}({shape}, dtype={dtype})"
+        fill = "1.0" if totals <= dtypes.FLOATS else "1"
+        if operator.better:
+            whole = f"{dtype}.get_int_{'min' if operator.identity < 0 else 'max'}_value()"
+            top = self.trace.before(self.function.node.body[0])
+            fill = whole if totals <= dtypes.INTS else self.code(Literal(math.nan if nan else operator.identity), top)
+            if not (totals <= dtypes.INTS or totals <= dtypes.FLOATS):
+                arguments = [f"{shape},", f"{fill} if {dtype}.is_floating() else {whole},", f"dtype={dtype},"]
+                return "\n".join([f"{self.tl('full')}(", *self.layout.indented(arguments), ")"])
+        return f"{self.tl('full')}({shape}, {fill}, dtype={dtype})"
 
 
 def _may_be_triton(name: str, binding: object) -> bool:
@@ -224,36 +169,12 @@ def _may_be_triton(name: str, binding: object) -> bool:
     return isinstance(binding, ast.Attribute) and binding.attr == "language"
 
 
-def conditions_of(value: Value) -> list[tuple[Value, bool]]:
-    """The conditions under which a name exists, where it does not always."""
-    found: list[tuple[Value, bool]] = []
-    for _ in range(_MAX_SPELLED_NODES):
-        if value.op in ("carried", "result", "bind"):
-            value = value.args[0]
-        elif value.op == "choice" and is_absent(value.args[1]):  # `tl.zeros(...) if FLAG else None`
-            return [*found, (value.args[2], True)]
-        elif value.op == "phi":
-            then, otherwise, condition = value.args
-            if is_absent(then) or is_absent(otherwise):
-                found.append((condition, is_absent(otherwise)))
-            value = then if is_absent(otherwise) or (then.op == "phi" and otherwise.op != "phi") else otherwise
-        else:
-            break
-    return found
-
-
 def unparsed(node: ast.expr) -> str:
     """With double quotes, as formatters write strings."""
     code = ast.unparse(node)
     return code if '"' in code or "\\" in code else code.replace("'", '"')
 
 
-def with_new_axes(node: ast.expr, new_axes: tuple[int, ...], rank: int) -> ast.expr:
-    """`node[:, None]`, of the given rank."""
-    indices: list[ast.expr] = [ast.Constant(None) if axis in new_axes else ast.Slice() for axis in range(rank)]
-    return ast.Subscript(node, ast.Tuple(indices) if rank > 1 else indices[0])
-
-
-def expanded(code: str, axis: int, rank: int) -> str:
+def with_axis(code: str, axis: int, rank: int) -> str:
     """Code for a reduction's result with its axis put back, so that it broadcasts over the lanes."""
-    return code + ast.unparse(with_new_axes(ast.Name(""), (axis,), rank)) if rank > 1 else code
+    return code + f"[{', '.join('None' if each == axis else ':' for each in range(rank))}]" if rank > 1 else code

@@ -6,14 +6,16 @@ import math
 from itertools import product
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.ir.symbolic import compute
+from ascend_reduce_lint.host.arithmetic import PYTHON, compute
 
 
 class Bound(NamedTuple):
     low: float
     high: float
-    open: bool = False  # the caller's choice, passed on unchanged
+    open: bool = False  # a caller may choose another: it is a parameter's default, or what one caller passes
     listed: bool = False  # one of several numbers that the file gives
+    identity: object = None  # two with one identity are the same number
+    covers: frozenset[object] = frozenset()  # the identities of numbers that it is no less than
 
     @property
     def exact(self) -> bool:
@@ -27,6 +29,13 @@ class Bound(NamedTuple):
     @property
     def bounded(self) -> bool:
         return math.isfinite(self.high)
+
+    def at_least(self, other: Bound) -> bool:
+        return self.low >= other.high or other.identity in self.floors
+
+    @property
+    def floors(self) -> frozenset[object]:
+        return self.covers if self.identity is None else self.covers | {self.identity}
 
 
 # Sizes are not negative.
@@ -49,11 +58,17 @@ def either(left: object, right: object) -> object:
     if left is None or right is None:
         return right if left is None else left
     if isinstance(left, Bound) and isinstance(right, Bound):
-        if left.open and right.open:
-            return OPEN
-        if left.open or right.open:  # `block = block or 1024`: the file's own size is the one we can judge
-            return right if left.open else left
-        return Bound(min(left.low, right.low), max(left.high, right.high), listed=left.stated and right.stated)
+        for chosen, own in ((left, right), (right, left)):
+            if chosen.open and not chosen.bounded and own.bounded:  # `block = block or 1024`
+                return Bound(own.low, own.high, True, own.listed)
+        return Bound(
+            min(left.low, right.low),
+            max(left.high, right.high),
+            left.open or right.open,
+            left.stated and right.stated,
+            left.identity if left.identity == right.identity else None,
+            left.floors & right.floors,
+        )
     if type(left) is tuple and type(right) is tuple and len(left) == len(right):
         return tuple(map(either, left, right))
     if isinstance(left, list) and isinstance(right, list):
@@ -66,8 +81,25 @@ def either(left: object, right: object) -> object:
 def apply(op: str, *bounds: Bound) -> Bound:
     if op in ("minimum", "maximum") and len(bounds) == 1:
         return bounds[0]
+    result, floors = _interval(op, bounds), [bound.floors for bound in bounds]
+    identities = [bound.low if bound.exact else bound.identity for bound in bounds]
+    grows = op in ("maximum", "next_power_of_2")
+    capped = op == "minimum" and any(not bound.open and bound.high == result.high for bound in bounds)
+    return result._replace(
+        open=any(bound.open for bound in bounds) and not capped,
+        identity=None if result.exact or None in identities else (op, *identities),
+        covers=frozenset.union(*floors)
+        if grows
+        else frozenset.intersection(*floors)
+        if op == "minimum"
+        else frozenset(),
+    )
+
+
+def _interval(op: str, bounds: tuple[Bound, ...]) -> Bound:
+    fold = PYTHON.get(op)
     if all(bound.exact for bound in bounds):
-        return exactly(compute(op, *(bound.low for bound in bounds)))
+        return exactly(compute(fold, *(bound.low for bound in bounds)))
     if op in ("minimum", "maximum"):
         pick = min if op == "minimum" else max
         return Bound(pick(bound.low for bound in bounds), pick(bound.high for bound in bounds))
@@ -79,13 +111,13 @@ def apply(op: str, *bounds: Bound) -> Bound:
     if op == "%":
         return Bound(0, min(first.high, last.high))
     if op in ("-", "//", "/", ">>", "cdiv") and first.bounded:
-        high = compute(op, first.high, last.low if op in ("-", ">>") else max(last.low, 1))
-        low = compute(op, first.low, last.high) if last.bounded else 0
+        high = compute(fold, first.high, last.low if op in ("-", ">>") else max(last.low, 1))
+        low = compute(fold, first.low, last.high) if last.bounded else 0
         return UNKNOWN if high is None else Bound(max(low or 0, 0), high)
     if op in ("+", "*", "<<", "**", "next_power_of_2"):
-        low = compute(op, *(bound.low for bound in bounds)) or 0
+        low = compute(fold, *(bound.low for bound in bounds)) or 0
         if not all(bound.bounded for bound in bounds):
             return Bound(low, math.inf)
-        corners = [compute(op, *corner) for corner in product(*((bound.low, bound.high) for bound in bounds))]
+        corners = [compute(fold, *corner) for corner in product(*((bound.low, bound.high) for bound in bounds))]
         return UNKNOWN if None in corners else Bound(min(corners), max(corners))
     return UNKNOWN

@@ -9,6 +9,8 @@ from functools import partial
 from functools import reduce as fold
 from typing import Any, NamedTuple
 
+from ascend_reduce_lint.host import tensors
+from ascend_reduce_lint.host.arithmetic import SYMBOLS
 from ascend_reduce_lint.host.bounds import UNKNOWN, Bound, apply, as_bound, either, exactly
 from ascend_reduce_lint.host.values import (
     Later,
@@ -19,9 +21,9 @@ from ascend_reduce_lint.host.values import (
     joined,
     library_call,
     now,
+    unknown,
     unpack,
 )
-from ascend_reduce_lint.ir.expressions import OPERATORS
 from ascend_reduce_lint.source.module import (
     Function,
     Scope,
@@ -35,7 +37,7 @@ from ascend_reduce_lint.source.resolver import Resolver, Target, Variable
 
 _MAX_STEPS = 50_000
 _MAX_CALL_DEPTH = 4
-_MAX_DEFERRED_NAMES = 200
+_MAX_COPIED_NAMES = 100
 _MUTATORS = ("append", "extend", "insert", "update", "setdefault")
 
 
@@ -46,12 +48,12 @@ class Closure(NamedTuple):
 
 
 class Frame:
-    """One run through a function. `watched` collects what the names mean each time a statement is reached."""
+    """One run through a function. If it is `watched`, it keeps what the names mean each time a statement is reached."""
 
-    def __init__(self, scope: Scope, watched: ast.stmt | None = None) -> None:
+    def __init__(self, scope: Scope, watched: bool = False) -> None:
         self.scope = scope
         self.watched = watched
-        self.seen: list[Names] = []
+        self.seen: dict[ast.stmt, list[Names]] = {}
         self.returns: list[Any] = []
 
 
@@ -97,14 +99,20 @@ class Host:
                 return now(names[name])
             case ast.Attribute(value=owner, attr="value" | "kwargs"):
                 return self.value(owner, scope, names)
+            case ast.Attribute(ast.Attribute(attr="device") | ast.Name(id="device"), "type"):
+                return tensors.DEVICE
+            case ast.Attribute(attr="is_npu" | "is_cuda" as kind):
+                return exactly(kind == "is_npu")
+            case ast.Subscript() | ast.Call() if length := tensors.length_read_by(node, names):
+                return length
             case ast.Name() | ast.Attribute():
                 return fold(either, map(self._target, self.resolver.resolve(node, scope) or [""]))
             case ast.BinOp(left, op, right):
-                return combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
-            case ast.Compare(left, [op], [right]) if OPERATORS.get(type(op), "is").startswith(("<", ">", "=", "!")):
-                return combine(OPERATORS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
+                return combine(SYMBOLS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
+            case ast.Compare(left, [op], [right]) if SYMBOLS.get(type(op), "is").startswith(("<", ">", "=", "!")):
+                return combine(SYMBOLS[type(op)], self.value(left, scope, names), self.value(right, scope, names))
             case ast.UnaryOp(ast.USub() | ast.Not() as op, operand):
-                return apply(OPERATORS[type(op)], as_bound(self.value(operand, scope, names)))
+                return apply(SYMBOLS[type(op)], as_bound(self.value(operand, scope, names)))
             case ast.BoolOp(values=options):
                 return fold(either, (self.value(option, scope, names) for option in options))
             case ast.IfExp(test, then, otherwise):
@@ -127,9 +135,7 @@ class Host:
         return UNKNOWN
 
     def later(self, node: ast.expr, scope: Scope, names: Names) -> Any:
-        if len(names) > _MAX_DEFERRED_NAMES:  # each deferral copies them
-            return self.value(node, scope, names)
-        return Later(partial(self.value, node, scope, dict(names)))
+        return Later(partial(self.value, node, scope, _needed(names, node)))
 
     def _target(self, target: Target) -> Any:
         if isinstance(target, Function):
@@ -157,12 +163,14 @@ class Host:
             if self._steps > _MAX_STEPS:
                 yield inner  # its element comes out unknown
                 return
-            if all(self.value(test, scope, inner) != exactly(False) for test in first.ifs):
+            if all(as_bound(self.value(test, scope, inner)).high for test in first.ifs):
                 yield from self._generated(rest, scope, inner)
 
     def _call(self, node: ast.Call, scope: Scope, names: Names) -> Any:
         dotted = self.resolver.dotted(node.func, scope) or ""
         package, name = dotted.partition(".")[0], dotted.rpartition(".")[2]
+        if integers := tensors.made_by(node, dotted):
+            return integers
         known = package in ("builtins", "triton", "itertools")
         callee = None if known else self.value(node.func, scope, names)
         if not known and not isinstance(callee, Closure):
@@ -181,7 +189,7 @@ class Host:
         self._call_depth += 1
         node, scope = callee.node, callee.scope
         own = [parameter.arg for parameter in parameters(node)]
-        names = callee.names | dict.fromkeys(own, UNKNOWN)
+        names = callee.names | {name: unknown() for name in own}
         names |= {name: self.value(default, scope, callee.names) for name, default in defaults(node).items()}
         names |= dict(zip(own, args, strict=False)) | keywords
         if isinstance(node, ast.Lambda):
@@ -199,8 +207,8 @@ class Host:
         for statement in block:
             if after is None:
                 break
-            if statement is frame.watched:
-                frame.seen.append(dict(after))
+            if frame.watched:
+                frame.seen.setdefault(statement, []).append(_needed(after, statement))
             after = self._statement(statement, frame, after)
         return after
 
@@ -219,7 +227,7 @@ class Host:
                 grows = method == "append" and len(args) == 1 and isinstance(now(names.get(name)), list)
                 names[name] = [*now(names[name]), self.value(args[0], scope, names)] if grows else UNKNOWN
             case ast.Return(value):
-                if value and frame.watched is None:
+                if value and not frame.watched:
                     frame.returns.append(self.value(value, scope, names))
                 return None
             case ast.Raise():
@@ -230,10 +238,14 @@ class Host:
                 arms = self._arms(test, scope, names)
                 return joined([self.run(then if taken else otherwise, frame, arm) for taken, arm in arms])
             case ast.With(body=body):
-                return self.run(body, frame, names | dict.fromkeys(assigned_names(statement), UNKNOWN))
+                return self.run(body, frame, names | {name: unknown() for name in assigned_names(statement)})
             case ast.For(target, iterated, body) if not _jumps(statement):
                 items = items_of(self.value(iterated, scope, names))
-                if UNKNOWN in items or len(items) > 64 or self._steps > _MAX_STEPS:
+                if (
+                    any(type(item) is Bound and not item.bounded for item in items)
+                    or len(items) > 64
+                    or self._steps > _MAX_STEPS
+                ):
                     return self._unknown_flow(statement, frame, names)
                 for item in items:
                     unpack(target, item, names)
@@ -251,14 +263,13 @@ class Host:
         inside = list(statements_in([statement]))
         changed = [name for inner in inside for name in assigned_names(inner)]
         changed += [name for inner in inside if (name := _mutated(inner))]
-        names = names | dict.fromkeys(changed, UNKNOWN)
         for block in blocks_of(statement):
-            self.run(block, frame, dict(names))
-        return names
+            self.run(block, frame, names | {name: unknown() for name in changed})
+        return names | {name: unknown() for name in changed}
 
     def _arms(self, test: ast.expr, scope: Scope, names: Names) -> list[tuple[bool, Names]]:
         decided = as_bound(self.value(test, scope, names))
-        outcomes = [bool(decided.low)] if decided.exact else [True, False]
+        outcomes = [bool(decided.low)] if decided.exact and not decided.open else [True, False]
         return [(taken, _narrowed(test, taken, dict(names), self, scope)) for taken in outcomes]
 
 
@@ -269,8 +280,17 @@ def _narrowed(test: ast.expr, holds: bool, names: Names, host: Host, scope: Scop
             smaller, larger = (left, right) if isinstance(op, ast.Lt | ast.LtE) == holds else (right, left)
             limit = as_bound(host.value(larger, scope, names))
             if isinstance(smaller, ast.Name) and smaller.id in names and limit.bounded:
-                names[smaller.id] = apply("minimum", as_bound(now(names[smaller.id])), Bound(limit.high, limit.high))
+                old = as_bound(now(names[smaller.id]))
+                capped = apply("minimum", old, Bound(limit.high, limit.high, limit.open))
+                names[smaller.id] = capped._replace(identity=old.identity, covers=old.covers)
     return names
+
+
+def _needed(names: Names, node: ast.AST) -> Names:
+    """A copy that serves for one node. Copying a great many names for each would take quadratic time."""
+    if len(names) <= _MAX_COPIED_NAMES:
+        return dict(names)
+    return {part.id: names[part.id] for part in ast.walk(node) if type(part) is ast.Name and part.id in names}
 
 
 def _jumps(loop: ast.stmt) -> bool:

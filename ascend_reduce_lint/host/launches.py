@@ -1,24 +1,20 @@
-"""The sizes that a file gives a kernel: by launch, default, autotune configuration, heuristic or caller."""
+"""The sizes that a file gives a kernel: by launch, default, autotune configuration or heuristic."""
 
 from __future__ import annotations
 
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from ascend_reduce_lint.host.bounds import OPEN, UNKNOWN, Bound, as_bound, exactly
-from ascend_reduce_lint.host.evaluator import Closure, Frame
+from ascend_reduce_lint.host.bounds import OPEN, UNKNOWN, Bound
+from ascend_reduce_lint.host.evaluator import Closure, Frame, Host
 from ascend_reduce_lint.host.values import Later, Names, now
-from ascend_reduce_lint.ir.program import Program
-from ascend_reduce_lint.ir.symbolic import evaluate, leaves, name_of
-from ascend_reduce_lint.ir.values import Value
-from ascend_reduce_lint.source.module import Function, Scope, defaults, parameters, statements_in
+from ascend_reduce_lint.source.module import Function, Module, Scope, defaults, parameters, statements_in
 from ascend_reduce_lint.source.text import last_row
 
-Sizes = dict[str, Bound]
 _MAX_CALLER_DEPTH = 2
 _MAX_CONTEXTS = 16
 _MAX_SEARCHES = 100
@@ -33,34 +29,40 @@ class Mention(NamedTuple):
 
 
 class Launches:
-    def __init__(self, program: Program) -> None:
-        self.program = program
-        self.host = program.host
+    def __init__(self, module: Module, host: Host) -> None:
+        self.module = module
+        self.host = host
         self._mentioned: dict[str, list[Mention]] = {}
-        self._sizes: dict[Function, list[Sizes]] = {}
+        self._runs: dict[tuple[Scope, int], Frame] = {}
 
-    def sizes(self, kernel: Function) -> list[Sizes]:
-        """One entry for each way in which the kernel may be compiled, with a bound for every constexpr."""
-        if kernel not in self._sizes:
-            self._sizes[kernel] = []
-            self.host.restart()
-            passed: list[Names | None] = [*self._from_helper_calls(kernel), *self._from_launches(kernel)]
-            found = [self._completed(kernel, tuned) for each in passed or [None] for tuned in self._tuned(kernel, each)]
-            self._sizes[kernel] = list({tuple(sizes.items()): sizes for sizes in found}.values())
-        return self._sizes[kernel]
+    def of(self, kernel: Function, called_with: Iterable[Names] = ()) -> list[Names]:
+        """One entry for each way in which the kernel may be compiled, with every parameter and launch option."""
+        self.host.restart()
+        passed: list[Names | None] = [*called_with, *self._from_launches(kernel)]
+        return [self._completed(kernel, tuned) for each in passed or [None] for tuned in self._tuned(kernel, each)]
+
+    def is_launched(self, kernel: Function) -> bool:
+        """Whether the file shows it to be a kernel, and no helper. What a tuner wraps cannot be called."""
+        names = (ast.unparse(getattr(each, "func", each)).lower() for each in kernel.node.decorator_list)
+        wrapped = any(word in name for name in names for word in ("tune", "heuristics", "libentry"))
+        return wrapped or any(launches for launches in self._launches(kernel))
+
+    def is_handed_on(self, kernel: Function) -> bool:
+        """Whether host code passes it to something that we do not follow, or looks it up by name."""
+        text = self.module.source.text
+        return any(True for _ in self._launches(kernel)) or f'["{kernel.name}"]' in text or f"['{kernel.name}']" in text
 
     def prunes(self, kernel: Function) -> bool:
         """Whether its autotuner may drop configurations before it compiles them."""
         calls = (decorator for decorator in kernel.node.decorator_list if isinstance(decorator, ast.Call))
         return any(keyword.arg == "prune_configs_by" for call in calls for keyword in call.keywords)
 
-    def _completed(self, kernel: Function, given: Names) -> Sizes:
+    def _completed(self, kernel: Function, given: Names) -> Names:
         fallback = given.get("*", OPEN)
         if fallback is OPEN:
-            given = {n: self.host.value(d, kernel.parent, {}) for n, d in defaults(kernel.node).items()} | given
-        values = {parameter.arg: given.get(parameter.arg, fallback) for parameter in parameters(kernel.node)}
-        trace = self.program.trace(kernel)
-        return {name: as_bound(now(value)) for name, value in values.items() if not trace or trace.params[name].static}
+            given = {n: _open(self.host.value(d, kernel.parent, {})) for n, d in defaults(kernel.node).items()} | given
+        rest = {name: value for name, value in given.items() if name != "*"}
+        return dict.fromkeys((parameter.arg for parameter in parameters(kernel.node)), fallback) | rest
 
     def _tuned(self, kernel: Function, passed: Names | None) -> list[Names]:
         """Apply the decorators. The key "*" holds what a parameter is when nothing here gives it."""
@@ -90,14 +92,10 @@ class Launches:
             given[name] = self.host.call(rule, [given], {}) if isinstance(rule, Closure) else UNKNOWN
         return given
 
-    def _from_helper_calls(self, helper: Function) -> Iterator[Names]:
-        for caller, arguments in self.program.call_sites(helper):
-            for sizes in self.sizes(caller.function):
-                yield {name: _bound_of(value, sizes) for name, value in arguments.items()}
-
-    def _from_launches(self, kernel: Function) -> Iterator[Names]:
+    def _launches(self, kernel: Function) -> Iterator[list[tuple[Mention, ast.Call]]]:
+        """For each statement of host code that names the kernel, the launches that it leads to."""
         for mention in self._mentions(kernel.name):
-            if mention.scope in self.program.kernels:
+            if isinstance(mention.scope, Function) and self.host.resolver.is_jit(mention.scope):
                 continue
             launches = [(mention, call) for call in _calls(mention.statement, kernel.name, launch=True)]
             match mention.statement:
@@ -107,6 +105,10 @@ class Launches:
                         for statement in mention.scope.statements
                         for call in _calls(statement, alias, launch=True)
                     ]
+            yield launches
+
+    def _from_launches(self, kernel: Function) -> Iterator[Names]:
+        for launches in self._launches(kernel):
             for where, call in launches:
                 yield from self._arguments(where, call, kernel, 0)
             if not launches:  # handed to code that we do not follow
@@ -131,6 +133,11 @@ class Launches:
         launcher = where.scope
         if not isinstance(launcher, Function):
             return [{}]
+        if (launcher, depth) not in self._runs:
+            self._runs[launcher, depth] = self._run(launcher, depth)
+        return self._runs[launcher, depth].seen.get(where.statement, [])
+
+    def _run(self, launcher: Function, depth: int) -> Frame:
         contexts: list[Names] = []
         for caller in self._mentions(launcher.name) if depth < _MAX_CALLER_DEPTH else ():
             for call in _calls(caller.statement, launcher.name, launch=False):
@@ -138,21 +145,21 @@ class Launches:
             if len(contexts) > _MAX_CONTEXTS:
                 contexts = [{"*": UNKNOWN}]
                 break
-        frame = Frame(launcher, where.statement)
+        frame = Frame(launcher, watched=True)
         for given in contexts or [{}]:
             names: Names = {}
             own_defaults = defaults(launcher.node)
             for name in (parameter.arg for parameter in parameters(launcher.node)):
                 default = self.host.value(own_defaults[name], launcher.parent, {}) if name in own_defaults else None
                 value = given.get(name, given.get("*", default))
-                names[name] = Later(partial(_given_or_open, value))
+                names[name] = Later(partial(_open, value))
             self.host.run(launcher.node.body, frame, names)
-        return frame.seen
+        return frame
 
     @cached_property
     def _offsets(self) -> dict[str, list[int]]:
         """Where each function's name stands."""
-        module = self.program.module
+        module = self.module
         offsets: dict[str, list[int]] = {function.name: [] for function in module.functions.values()}
         for word in _WORD.finditer(module.source.text):
             if word[0] in offsets:
@@ -160,8 +167,8 @@ class Launches:
         return offsets
 
     def _rows(self, name: str) -> Iterator[int]:
-        source = self.program.module.source
-        if len(self.program.module.functions) > _MAX_SEARCHES:  # one pass over the text for all names
+        source = self.module.source
+        if len(self.module.functions) > _MAX_SEARCHES:  # one pass over the text for all names
             yield from (source.position(offset)[0] for offset in self._offsets[name])
             return
         offset = -1
@@ -175,7 +182,7 @@ class Launches:
         return self._mentioned[name]
 
     def _statements_at(self, row: int) -> Iterator[Mention]:
-        module = self.program.module
+        module = self.module
         scope: Scope = module.scope
         statements = scope.statements
         while index := bisect_right(statements, row, key=lambda statement: statement.lineno):
@@ -192,8 +199,10 @@ class Launches:
                 return
 
 
-def _given_or_open(value: object) -> object:
-    return OPEN if now(value) is None else now(value)
+def _open(value: object) -> object:
+    """A parameter's value, which some other caller may choose otherwise."""
+    value = now(value)
+    return OPEN if value is None else value._replace(open=True) if isinstance(value, Bound) else value
 
 
 def _own_nodes(statement: ast.stmt) -> Iterator[ast.AST]:
@@ -216,12 +225,3 @@ def _calls(statement: ast.stmt, name: str, launch: bool) -> Iterator[ast.Call]:
             case ast.Call(ast.Subscript(value=kernel) | ast.Attribute(kernel, "run" | "warmup")) if launch:
                 if any(_is_name(part, name) for part in ast.walk(kernel)):
                     yield node
-
-
-def _bound_of(value: Value, sizes: Sizes) -> Bound:
-    """An argument that one kernel passes to another."""
-    named = {name_of(leaf): sizes.get(name_of(leaf), UNKNOWN) for leaf in leaves(value) if leaf.op == "param"}
-    if any(not bound.bounded for bound in named.values()):
-        return OPEN if all(bound.open or bound.bounded for bound in named.values()) else UNKNOWN
-    high = exactly(evaluate(value, {name: bound.high for name, bound in named.items()}))
-    return high if all(bound.exact for bound in named.values()) else Bound(0, high.high)

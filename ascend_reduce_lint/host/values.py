@@ -12,7 +12,8 @@ from functools import reduce as fold
 from itertools import islice, product
 from typing import Any
 
-from ascend_reduce_lint.host.bounds import UNKNOWN, apply, as_bound, either, exactly
+from ascend_reduce_lint.host import tensors
+from ascend_reduce_lint.host.bounds import UNKNOWN, Bound, apply, as_bound, either, exactly
 
 Names = dict[str, Any]
 _MAX_ITEMS = 2048
@@ -34,8 +35,15 @@ def now(value: Any) -> Any:
         return value
     if compute := value.compute:
         value.compute = None
-        value.value = compute()
+        found = compute()
+        anonymous = type(found) is Bound and found.identity is None and not found.exact
+        value.value = found._replace(identity=value) if anonymous else found
     return value.value
+
+
+def unknown() -> Later:
+    """A value that equals nothing but itself."""
+    return Later(lambda: UNKNOWN)
 
 
 def joined(outcomes: list[Names | None]) -> Names | None:
@@ -54,6 +62,11 @@ def _either_later(left: Any, right: Any) -> Any:
 def combine(op: str, left: Any, right: Any) -> Any:
     if op == "+" and isinstance(left, list) and isinstance(right, list) and len(left) + len(right) <= _MAX_ITEMS:
         return left + right
+    if op in ("==", "!=") and (tensors.DEVICE in (left, right) or type(left) is type(right) is str):
+        # Whatever is compared with "npu" names the device, and sizes only matter there.
+        return exactly((left == right or type(left) is not type(right)) == (op == "=="))
+    if isinstance(left, tensors.Integers):
+        return left if op in ("+", "-", "*", "//", "%") and type(as_bound(right).high) is int else UNKNOWN
     return UNKNOWN if op == "@" else apply(op, as_bound(left), as_bound(right))
 
 
@@ -89,27 +102,38 @@ def unpack(target: ast.expr, value: Any, names: Names) -> None:
         case ast.Subscript(ast.Name(id=name), ast.Constant(value=str(key))) if isinstance(now(names.get(name)), dict):
             names[name] = now(names[name]) | {key: now(value)}
         case ast.Starred(value=inner) | ast.Subscript(value=inner):
-            unpack(inner, UNKNOWN, names)
+            unpack(inner, unknown(), names)
 
 
 def library_call(name: str, args: list[Any], keywords: Names) -> Any:
     """A function of Python's or Triton's own."""
     if name == "Config":
-        return args[0] if args else keywords.get("kwargs", UNKNOWN)
+        return _config(args, keywords)
     if name == "dict" and not args:
         return keywords
     if name in ("int", "constexpr", "list", "tuple", "sorted") and len(args) == 1:
         bound = as_bound(args[0])
-        return exactly(int(bound.low)) if name == "int" and bound.exact and bound.bounded else args[0]
+        return (
+            exactly(int(bound.low))._replace(open=bound.open)
+            if name == "int" and bound.exact and bound.bounded
+            else args[0]
+        )
     if name == "float" and args in (["inf"], ["-inf"]):
         return exactly(float(args[0]))
     if name in _NUMERIC and args and not keywords:
         bounds = map(as_bound, items_of(args[0]) if len(args) == 1 and name in ("min", "max") else args)
         return apply(_NUMERIC[name], *(list(bounds) or [UNKNOWN]))
     if name == "range" and 1 <= len(args) <= 3 and all(as_bound(a).exact and type(a.low) is int for a in args):
-        numbers = range(*(arg.low for arg in args)) if args[2:] != [exactly(0)] else range(0)
+        numbers = range(*(arg.low for arg in args)) if [arg.low for arg in args[2:]] != [0] else range(0)
         return [exactly(number) for number in numbers] if not numbers[_MAX_ITEMS:] else UNKNOWN
     if name == "product" and not keywords:
         combinations = list(islice(product(*map(items_of, args)), _MAX_ITEMS + 1))
         return combinations if len(combinations) <= _MAX_ITEMS else UNKNOWN
     return UNKNOWN
+
+
+def _config(args: list[Any], keywords: Names) -> Any:
+    """Its sizes, and its launch options such as `num_stages`."""
+    sizes = args[0] if args else keywords.get("kwargs", UNKNOWN)
+    options = {name: value for name, value in keywords.items() if name not in ("kwargs", "pre_hook")}
+    return options | sizes if isinstance(sizes, dict) else UNKNOWN

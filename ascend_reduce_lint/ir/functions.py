@@ -1,248 +1,244 @@
-"""The shape and dtype that each function of `triton.language` gives."""
+"""The shape and dtype that each row of `ops.py` gives."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import reduce as fold
 
-from ascend_reduce_lint.ir import dtypes, shapes
+from ascend_reduce_lint.ir import dtypes, ops, shapes
 from ascend_reduce_lint.ir.dtypes import DType
-from ascend_reduce_lint.ir.operators import BY_COMBINE, BY_FUNCTION, MAX, MIN, REDUCTIONS, SUM, Operator
+from ascend_reduce_lint.ir.operators import BY_FUNCTION
+from ascend_reduce_lint.ir.ops import Op, Typing
 from ascend_reduce_lint.ir.symbolic import number, same
-from ascend_reduce_lint.ir.values import ZERO, Reduction, Value, literal, origin
-
-COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!=", "is", "is not"})
-FLOAT_MATH = frozenset(
-    """exp exp2 exp10 expm1 log log2 log10 log1p sqrt sqrt_rn rsqrt cbrt sin cos tan asin acos atan atan2 sinh cosh
-    tanh asinh acosh atanh erf erfc erfinv sigmoid floor ceil trunc rint round nearbyint pow fmod fdiv div_rn div_rz
-    copysign hypot lgamma reciprocal relu fast_expf fast_logf fast_log2f fast_tanhf fast_dividef""".split()  # noqa: SIM905
+from ascend_reduce_lint.ir.values import (
+    Expand,
+    Extremum,
+    Literal,
+    Nan,
+    Reduce,
+    Symbol,
+    Transfer,
+    Value,
+    is_absent,
+    origin,
 )
-_PREDICATES = frozenset({"isnan", "isinf", "isfinited", "finitef", "signbit"})
-_SHAPE_KEEPING = frozenset({"abs", "flip", "sort", "multiple_of", "max_contiguous", "max_constancy", "advance"})
-_SCANS = frozenset({"cumsum", "cumprod", "softmax", "associative_scan"})
-_ALIASES = {"add": "+", "sub": "-", "mul": "*", "to": "cast", "view": "reshape", "trans": "permute"}
 
-
-class Call:
-    """The arguments of a call, with a method's receiver first."""
-
-    __slots__ = ("keywords", "name", "positional")
-
-    def __init__(self, name: str, positional: list[Value], keywords: dict[str, Value]) -> None:
-        self.name = name
-        self.positional = positional
-        self.keywords = keywords
-
-    def get(self, index: int, keyword: str) -> Value | None:
-        """An argument, unless it is absent or None."""
-        value = self.positional[index] if index < len(self.positional) else self.keywords.get(keyword)
-        return None if value is None or (origin(value).op == "literal" and origin(value).detail is None) else value
-
-    def need(self, index: int, keyword: str) -> Value:
-        if (value := self.get(index, keyword)) is None:
-            raise _NotUnderstood
-        return value
-
-    def flag(self, index: int, keyword: str, default: bool = False) -> bool:
-        if (value := self.get(index, keyword)) is None:
-            return default
-        if (known := number(value)) is None:
-            raise _NotUnderstood
-        return bool(known)
-
-    def dims(self, keyword: str) -> list[Value]:
-        """A tuple that may also be spread over the arguments, as in `x.reshape(A, B)`."""
-        return list(shapes.elements(self.get(1, keyword)) or self.positional[1:])
-
-    def all(self) -> list[Value]:
-        return [*self.positional, *self.keywords.values()] if self.keywords else self.positional
-
-    def with_rest(self, *first: Value) -> list[Value]:
-        """These arguments, then all others: the graph must see every read."""
-        return [*first, *(value for value in self.all() if value not in first)]
+_INT32 = dtypes.only(dtypes.INT32)
+_DOT = DType(frozenset({dtypes.FLOAT16, dtypes.FLOAT32, dtypes.FLOAT64, dtypes.INT32}))
 
 
 class _NotUnderstood(Exception):
     pass
 
 
+class Call:
+    """The arguments of a call, with a method's receiver first."""
+
+    __slots__ = ("all", "named", "op", "positional")
+
+    def __init__(self, op: Op, positional: list[Value], keywords: dict[str, Value]) -> None:
+        self.op = op
+        self.positional = positional
+        self.named = dict(zip(op.parameters, positional, strict=False)) | keywords
+        self.all = [*positional, *keywords.values()]
+
+    def get(self, name: str) -> Value | None:
+        """An argument, unless it is absent or None."""
+        value = self.named.get(name)
+        return None if value is None or (value.static and is_absent(value)) else value
+
+    def need(self, name: str) -> Value:
+        if (value := self.get(name)) is None:
+            raise _NotUnderstood
+        return value
+
+    def flag(self, name: str, default: bool = False) -> bool | None:
+        """None where a constexpr decides."""
+        known = default if (value := self.get(name)) is None else number(value)
+        return None if known is None else bool(known)
+
+    def dims(self, name: str) -> list[Value]:
+        """A tuple that may also be spread over the arguments, as in `x.reshape(A, B)`."""
+        items = shapes.elements(self.get(name))
+        return list(self.positional[1:] if items is None else items)
+
+    @property
+    def args(self) -> list[Value]:
+        """Its first parameter's, then all others: the graph must see every read."""
+        return self.starting_with(self.op.parameters[0])
+
+    def starting_with(self, *names: str) -> list[Value]:
+        first, rest = [self.need(name) for name in names], list(self.all)
+        for value in first:
+            rest.remove(value)
+        return first + rest
+
+
 def apply(call: Call) -> Value:
-    name = call.name = _ALIASES.get(call.name, call.name)
     try:
-        if name in _FUNCTIONS:
-            return _FUNCTIONS[name](call)
-        if name in FLOAT_MATH or name in _PREDICATES:
-            dtype = "int" if name in _PREDICATES else call.need(0, "x").dtype
-            kind = dtype if dtypes.is_float(dtype) or name in _PREDICATES else "float"
-            return Value(name, call.all(), shapes.broadcast(call.all()), kind)
-        if name in _SHAPE_KEEPING or name in _SCANS:
-            operand = call.need(0, "x" if "x" in call.keywords else "input")
-            dtype = operand.dtype if name in _SHAPE_KEEPING else _kind(operand.dtype)
-            return Value(name, call.with_rest(operand), operand.shape, dtype)
-        if name.startswith("atomic_"):
-            return Value("atomic", call.all(), call.need(0, "pointer").shape)
+        return (_OWN[call.op] if call.op.typing is Typing.OWN else _BY_TYPING[call.op.typing])(call)
     except _NotUnderstood:
-        pass
-    return Value("call", call.all())
+        return Value(ops.UNKNOWN, call.all)
 
 
-def _kind(dtype: DType) -> DType:
-    return "float" if dtypes.is_float(dtype) else "int" if dtypes.is_int(dtype) else None
+def _promoted(left: Value, right: Value, offsets: bool = False) -> DType:
+    if left.static and not right.static:
+        left, right = right, left
+    return dtypes.promote(left.dtype, right.dtype, right.static and not left.static, offsets)
 
 
-def binary(op: str, left: Value, right: Value) -> Value:
+def binary(op: Op, left: Value, right: Value) -> Value:
     static = left.static and right.static
-    dtype: DType
-    if op in COMPARISONS:
+    if op.typing is Typing.COMPARISON and (not static or op in ops.COMPARISONS):
         # `ptr is None` is decided at compile time.
-        dtype, static = "int1", static or op in ("is", "is not")
-    elif op == "/":
-        wide = dtypes.of_arithmetic(left, right)
-        dtype = wide if wide == "float64" else "float32" if dtypes.bits(wide) else "float"
+        dtype, static = dtypes.BOOL, static or op is ops.IS or op is ops.IS_NOT
+    elif static:
+        floating = op is ops.DIV or left.dtype.is_float or right.dtype.is_float
+        dtype = dtypes.PYTHON_FLOAT if floating else dtypes.PYTHON_NUMBER
     else:
-        dtype = dtypes.of_arithmetic(left, right)
+        dtype = _promoted(left, right, op is ops.ADD or op is ops.SUB)
+        if op is ops.DIV or (op is ops.MOD and not dtype.is_int):
+            dtype = dtype.mapped(dtypes.divided if op is ops.DIV else _remainder)
     if static or (left.shape == () and right.shape == ()):
-        return Value(op, (left, right), (), dtype, None, static)
+        return Value(op, (left, right), (), dtype, static)
     return Value(op, (left, right), shapes.broadcast((left, right)), dtype)
 
 
-def dtype_named_by(value: Value | None) -> DType:
-    if value is None:
-        return None
+def _remainder(scalar: dtypes.Scalar) -> dtypes.Scalar:
+    return dtypes.divided(scalar) if scalar.floating else scalar
+
+
+def _arithmetic(call: Call) -> Value:
+    left, right = map(call.need, call.op.parameters)
+    value = binary(call.op, left, right)
+    value.static = False  # a function of the language gives a tensor, even for two constexprs
+    return value
+
+
+def _math(call: Call) -> Value:
+    if not call.all:
+        raise _NotUnderstood
+    dtype = dtypes.NUMBER
+    if call.op.typing is Typing.FLOAT:
+        # Some keep a narrow float, and some widen it.
+        dtype = fold(dtypes.promote, (arg.dtype for arg in call.all))
+        dtype = DType(dtype.options & dtypes.FLOATS | dtype.mapped(dtypes.divided).options)
+    return Value(call.op, call.all, shapes.broadcast(call.all), dtype)
+
+
+def _like_first(call: Call) -> Value:
+    first = (args := call.args)[0]
+    if call.op.typing is Typing.SCAN and not first.dtype.bits:
+        return Value(call.op, args, first.shape, DType(dtypes.FLOATS) if first.dtype.is_float else dtypes.NUMBER)
+    widens = call.op.typing is Typing.SCAN
+    dtype = dtypes.merge(first.dtype, first.dtype.mapped(dtypes.widened)) if widens else first.dtype
+    return Value(call.op, args, first.shape, dtype)
+
+
+def dtype_named_by(value: Value) -> DType:
     value = origin(value)
-    return value.dtype if value.op == "dtype" else value
+    if value.op is ops.DTYPE:
+        return value.dtype
+    if value.op in (ops.CHOICE, ops.PHI):
+        arms = [dtype_named_by(arm) for arm in value.args[1:] if not is_absent(arm)]
+        return fold(dtypes.merge, arms)._replace(token=value) if arms else dtypes.ANY
+    return DType(dtypes.ANY.options if value.op is ops.UNKNOWN else dtypes.NUMBERS, value)
 
 
-def element_type(pointer: Value) -> DType:
-    """What a load gives. The base parameter stands for its element type."""
-    value = pointer
-    for _ in range(200):
-        value = origin(value)
-        if value.op == "param":
-            return value
-        if value.op == "+":
-            # `offsets + pointer` is rare, and left unknown.
-            if dtypes.is_int(value.args[0].dtype) or origin(value.args[0]).op == "*":
-                return None
-        elif value.op not in ("-", "carried", "result", "expand", "make_block_ptr", "advance"):
-            return None
-        value = value.args[0]
-    return None
-
-
-def _load(call: Call) -> Value:
-    pointer = call.need(0, "pointer")
-    mask, other = call.get(1, "mask"), call.get(2, "other")
-    shape = shapes.broadcast(value for value in (pointer, mask, other) if value is not None)
-    if shape is None and pointer.shape == ():
-        shape = ()
-    return Value("load", call.with_rest(pointer), shape, element_type(pointer), call)
-
-
-def _store(call: Call) -> Value:
-    return Value("store", call.with_rest(call.need(0, "pointer")), (), None, call)
+def _transfer(call: Call) -> Value:
+    args, mask = call.args, call.get("mask")
+    data = call.get("other" if call.op is ops.LOAD else call.op.parameters[1])
+    shape = args[0].shape
+    if call.op is ops.LOAD and shape != ():
+        shape = shapes.broadcast((args[0], mask)) if mask else shape
+    value = Transfer(call.op, args, () if call.op is ops.STORE else shape, dtypes.elements_of(args[0].dtype))
+    value.mask, value.data, value.options = mask, data, call.named
+    return value
 
 
 def _arange(call: Call) -> Value:
-    start, end = call.need(0, "start"), call.need(1, "end")
-    length = end if number(start) == 0 else binary("-", end, start)
-    if end.op == "+" and same(end.args[0], start):
+    start, end = call.need("start"), call.need("end")
+    length = end if number(start) == 0 else binary(ops.SUB, end, start)
+    if end.op is ops.ADD and same(end.args[0], start):
         length = end.args[1]
-    return Value("arange", (start, end), shapes.from_dims([length]), "int32")
+    return Value(ops.ARANGE, (start, end), (length,), _INT32)
 
 
 def _full(call: Call) -> Value:
-    zeros = call.name == "zeros"
-    fill, dtype = ZERO if zeros else call.need(1, "value"), call.need(1 if zeros else 2, "dtype")
-    shape = shapes.from_dims(shapes.elements(call.need(0, "shape")))
-    return Value("full", call.with_rest(fill, dtype), shape, dtype_named_by(dtype))
-
-
-def _zeros_like(call: Call) -> Value:
-    model = call.need(0, "input")
-    return Value("zeros_like", (model,), model.shape, model.dtype)
+    args = call.starting_with("value", "dtype") if call.op is ops.FULL else call.starting_with("dtype")
+    shape = shapes.from_dims(shapes.elements(call.need("shape")))
+    return Value(call.op, args, shape, dtype_named_by(call.need("dtype")))
 
 
 def _cast(call: Call) -> Value:
-    operand, dtype = call.need(0, "input"), call.need(1, "dtype")
-    op = "cast" if len(call.all()) == 2 else "convert"  # a bit cast, or a chosen rounding
-    return Value(op, call.with_rest(operand, dtype), operand.shape, dtype_named_by(dtype))
+    args = call.starting_with("input", "dtype")
+    return Value(ops.CAST if len(args) == 2 else ops.CONVERT, args, args[0].shape, dtype_named_by(args[1]))
 
 
 def _where(call: Call) -> Value:
-    args = call.need(0, "condition"), call.need(1, "x"), call.need(2, "y")
-    return Value("where", args, shapes.broadcast(args), dtypes.of_arithmetic(args[1], args[2]))
+    args = call.starting_with("condition", "x", "y")
+    dtype = _promoted(args[1], args[2])
+    if all(dtypes.POINTER in side.dtype.options for side in args[1:]):
+        dtype = dtypes.merge(dtype, dtypes.merge(args[1].dtype, args[2].dtype))
+    return Value(ops.WHERE, args, shapes.broadcast(args), dtype)
 
 
-def _propagates_nan(option: Value | None) -> bool:
-    return option is not None and not str(origin(option).detail).endswith("PropagateNan.NONE")
+def _nan_mode(option: Value | None) -> Nan:
+    if option is None:
+        return Nan.SKIPS
+    named = origin(option)
+    target = named.targets[0] if type(named) is Symbol and len(named.targets) == 1 else ""
+    member = target.rpartition(".PropagateNan.")[2] if isinstance(target, str) else ""
+    return {"NONE": Nan.SKIPS, "ALL": Nan.PROPAGATES}.get(member, Nan.UNKNOWN)
 
 
-def _extremum(call: Call) -> Value:
-    left, right = call.need(0, "x"), call.need(1, "y")
-    if len(call.positional) > 2 and origin(call.positional[2]).op != "symbol":  # Python's max(a, b, c)
-        return Value("call", call.all(), shapes.broadcast(call.all()))
-    dtype = dtypes.promote(*("float32" if side.dtype == "bfloat16" else side.dtype for side in (left, right)))
-    nan = _propagates_nan(call.get(2, "propagate_nan"))
-    return Value(call.name, (left, right), shapes.broadcast((left, right)), dtype, nan, left.static and right.static)
-
-
-def _elementwise(call: Call) -> Value:
-    args = call.all()
-    dtype = fold(dtypes.promote, (arg.dtype for arg in args)) if args else None
-    return Value(call.name, args, shapes.broadcast(args), dtype, None, all(arg.static for arg in args))
-
-
-def _fma(call: Call) -> Value:
-    return _elementwise(Call("fma", [call.need(0, "x"), call.need(1, "y"), call.need(2, "z")], {}))
-
-
-def _random(call: Call) -> Value:
-    return Value("random", call.all(), call.need(1, "offset").shape, "int" if call.name == "randint" else "float32")
+def extremum(op: Op, left: Value, right: Value, nan: Value | None = None) -> Value:
+    dtype = dtypes.promote(*(side.dtype.mapped(dtypes.without_bfloat) for side in (left, right)))  # type: ignore[arg-type]
+    value = Extremum(op, (left, right), shapes.broadcast((left, right)), dtype)
+    value.nan = _nan_mode(nan)
+    return value
 
 
 def _dot(call: Call) -> Value:
-    left, right = call.need(0, "input"), call.need(1, "other")
-    a, b = shapes.exact(left.shape), shapes.exact(right.shape)
-    start = call.get(2, "acc")
+    args = call.starting_with("input", "other")
+    a, b, start = shapes.exact(args[0].shape), shapes.exact(args[1].shape), call.get("acc")
     shape = (*a[:-1], b[-1]) if a and b else start.shape if start else None
-    floats = dtypes.is_float(left.dtype) or dtypes.is_float(right.dtype)
-    dtype = dtype_named_by(call.keywords.get("out_dtype")) or ("float" if floats else None)
-    return Value("dot", call.with_rest(left, right), shape, dtype)
+    inputs = dtypes.promote(args[0].dtype, args[1].dtype)
+    options = _DOT.options - ({dtypes.INT32} if inputs.is_float else set()) - ({dtypes.FLOAT64} - inputs.options)
+    options -= set() if call.get("out_dtype") else {dtypes.FLOAT16}
+    return Value(ops.DOT, args, shape, DType(options, None, inputs.floats_with))
 
 
 def _reshaped(call: Call) -> Value:
-    operand = call.need(0, "input")
-    dims = call.dims("shape")
-    spread = shapes.elements(call.get(1, "shape")) is None
+    args, dims = call.args, call.dims("shape")
+    spread = shapes.elements(call.get("shape")) is None
     # One argument that is no tuple of ours may be somebody else's tuple, and not a length.
-    shape = None if not dims or (spread and len(dims) == 1 and number(dims[0]) is None) else shapes.from_dims(dims)
-    return Value(call.name, call.with_rest(operand), shape, operand.dtype)
+    unknown = spread and (not dims or (len(dims) == 1 and number(dims[0]) is None))
+    op = call.op if call.flag("can_reorder") is False else ops.VIEW
+    return Value(op, args, None if unknown else tuple(dims), args[0].dtype)
 
 
 def _ravel(call: Call) -> Value:
-    operand = call.need(0, "x")
-    shape = shapes.exact(operand.shape)
-    flat = (fold(lambda a, b: binary("*", a, b), shape),) if shape else None
-    return Value("reshape", call.with_rest(operand), flat, operand.dtype)
+    shape = shapes.exact((args := call.args)[0].shape)
+    flat = (fold(lambda a, b: binary(ops.MUL, a, b), shape),) if shape else None
+    return Value(ops.RAVEL if len(args) == 1 else ops.VIEW, args, flat, args[0].dtype)
 
 
 def _permute(call: Call) -> Value:
-    operand = call.need(0, "input")
-    return Value("permute", call.with_rest(operand), shapes.permute(operand.shape, call.dims("dims")), operand.dtype)
+    args = call.args
+    return Value(ops.PERMUTE, args, shapes.permute(args[0].shape, call.dims("dims")), args[0].dtype)
 
 
 def expanded(operand: Value, new_axes: tuple[int, ...]) -> Value:
-    return Value("expand", (operand,), shapes.expand(operand.shape, new_axes), operand.dtype, new_axes)
+    value = Expand(ops.EXPAND, (operand,), shapes.expand(operand.shape, new_axes), operand.dtype)
+    value.new_axes = new_axes
+    return value
 
 
 def _expand_dims(call: Call) -> Value:
-    operand, axis = call.need(0, "input"), call.need(1, "axis")
-    wanted = shapes.elements(axis) or [axis]
-    if (shape := shapes.exact(operand.shape)) is None:
-        raise _NotUnderstood
-    axes = [shapes.axis_of(each, len(shape) + len(wanted)) for each in wanted]
+    operand, axis = call.need("input"), call.need("axis")
+    wanted, shape = shapes.elements(axis) or [axis], shapes.exact(operand.shape)
+    axes = [None if shape is None else shapes.axis_of(each, len(shape) + len(wanted)) for each in wanted]
     if None in axes:
         raise _NotUnderstood
     return expanded(operand, tuple(sorted(axis or 0 for axis in axes)))
@@ -250,112 +246,71 @@ def _expand_dims(call: Call) -> Value:
 
 def _block_pointer(call: Call) -> Value:
     # Given the shape of its block, a block pointer loads as a block of pointers does.
-    shape = shapes.from_dims(shapes.elements(call.need(4, "block_shape")))
-    return Value("make_block_ptr", call.with_rest(call.need(0, "base")), shape)
+    args = call.starting_with("base", "shape", "strides", "offsets", "block_shape")
+    return Value(ops.BLOCK_POINTER, args, shapes.from_dims(shapes.elements(args[4])), args[0].dtype)
 
 
 def _join(call: Call) -> Value:
-    left, right = call.need(0, "a"), call.need(1, "b")
-    shape = shapes.exact(shapes.broadcast((left, right)))
-    if shape is not None and call.name == "interleave" and shape:
-        shape = (*shape[:-1], binary("*", shape[-1], literal(2)))
+    args = call.starting_with("a", "b")
+    shape = shapes.exact(shapes.broadcast(args))
+    if shape and call.op is ops.INTERLEAVE:
+        shape = (*shape[:-1], binary(ops.MUL, shape[-1], Literal(2)))
     elif shape is not None:
-        shape = (*shape, literal(2))
-    return Value(call.name, call.all(), shape, left.dtype)
+        shape = (*shape, Literal(2))
+    return Value(call.op, args, shape, args[0].dtype)
 
 
-def _split(call: Call) -> Value:
-    operand = call.need(0, "a")
-    shape = shapes.exact(operand.shape)
-    return Value("split", (operand,), shape[:-1] if shape else None, operand.dtype)
-
-
-def _gather(call: Call) -> Value:
-    return Value("gather", call.all(), call.need(1, "index").shape, call.need(0, "src").dtype)
-
-
-def _slice(call: Call) -> Value:
-    operand = call.need(0, "ful")
-    return Value(
-        "slice", call.with_rest(operand), shapes.from_dims(shapes.elements(call.need(2, "sizes"))), operand.dtype
-    )
+def _part(shape_of: Callable[[Call], tuple[Value, ...] | None]) -> Callable[[Call], Value]:
+    """A function that takes some elements of its first argument."""
+    return lambda call: Value(call.op, call.args, shape_of(call), call.args[0].dtype)
 
 
 def _assembly(call: Call) -> Value:
-    operands, dtype = shapes.elements(call.need(2, "args")), call.need(3, "dtype")
-    if not operands or origin(dtype).op != "dtype":
+    operands, dtype = shapes.elements(call.need("args")), call.need("dtype")
+    if not operands or origin(dtype).op is not ops.DTYPE:
         raise _NotUnderstood
-    return Value("assembly", call.all(), shapes.broadcast(operands), dtype_named_by(dtype))
+    return Value(ops.ASSEMBLY, call.all, shapes.broadcast(operands), dtype_named_by(dtype))
 
 
 def _reduction(call: Call) -> Value:
-    name, operand, axis = call.name, call.need(0, "input"), call.get(1, "axis")
-    operator: Operator | None = BY_FUNCTION.get(name)
-    dtype = operand.dtype
-    if name in ("max", "min"):
-        indexed, nan = call.flag(2, "return_indices"), _propagates_nan(call.get(5, "propagate_nan"))
-        ties_left = call.flag(3, "return_indices_tie_break_left", default=True)
-        reduction = Reduction(operator, axis, call.flag(4, "keep_dims"), indexed, None, nan, ties_left)
-        dtype = dtypes.widened(dtype) if dtypes.bits(dtype) and not indexed else _kind(dtype)
-    elif name in ("argmax", "argmin"):
-        ties_left = call.flag(2, "tie_break_left", default=True)
-        reduction, dtype = Reduction(operator, axis, call.flag(3, "keep_dims"), True, ties_left=ties_left), "int32"
-    elif name == "reduce":
-        if origin(operand).op == "tuple":
-            raise _NotUnderstood
-        combined = call.need(2, "combine_fn").detail
-        reduction = Reduction(combined if isinstance(combined, Operator) else None, axis, call.flag(3, "keep_dims"))
-    else:
-        wanted = call.get(3, "dtype")
-        reduction = Reduction(operator, axis, call.flag(2, "keep_dims"), dtype=wanted)
-        if wanted:
-            dtype = dtype_named_by(wanted)
-        elif operator is SUM and dtypes.is_int(dtype) and (dtypes.bits(dtype) or 32) < 32:
-            dtype = "uint32" if dtype == "int1" or "uint" in str(dtype) else "int32"
-    shape = shapes.reduce(operand.shape, axis, reduction.keep_dims)
-    return Value("reduce", call.with_rest(operand), shape, dtype, reduction)
+    op, args = call.op, call.args
+    indexed = op in (ops.ARGMAX, ops.ARGMIN) or call.flag("return_indices")
+    if indexed is None or origin(args[0]).op is ops.TUPLE:
+        raise _NotUnderstood
+    value = Reduce(op, args, None, args[0].dtype._replace(bases=()))
+    value.operator, value.axis, value.keep_dims = BY_FUNCTION.get(op), call.get("axis"), call.flag("keep_dims")
+    value.indexed, value.sums_in, value.nan = indexed, call.get("dtype"), _nan_mode(call.get("propagate_nan"))
+    value.ties_left = bool(call.flag("tie_break_left", True) and call.flag("return_indices_tie_break_left", True))
+    value.shape = shapes.reduce(args[0].shape, value.axis, value.keep_dims)
+    if op in (ops.ARGMAX, ops.ARGMIN):
+        value.dtype = _INT32
+    elif op in (ops.MAX, ops.MIN):
+        value.dtype = value.dtype.mapped(dtypes.without_bfloat if indexed else dtypes.widened)
+    elif op is ops.SUM:
+        value.dtype = dtype_named_by(value.sums_in) if value.sums_in else value.dtype.mapped(dtypes.summed)
+    return value
 
 
-def combiner_operator(result: Value, left: Value, right: Value) -> Operator | None:
-    """The operator that a `tl.reduce` combiner applies, given what it returns for two arguments."""
-    result = origin(result)
-    operator = BY_COMBINE.get(result.op)
-    if operator is None or {origin(arg) for arg in result.args} != {left, right}:
-        return None
-    return None if operator in (MAX, MIN) and result.detail else operator
-
-
-def _constexpr(call: Call) -> Value:
-    value = call.need(0, "value")
-    return Value("call", (value,), value.shape, value.dtype, value, value.static)
-
-
-_FUNCTIONS: dict[str, Callable[[Call], Value]] = {
-    **dict.fromkeys(REDUCTIONS, _reduction),
-    **dict.fromkeys(("+", "-", "*"), lambda call: binary(call.name, call.need(0, "x"), call.need(1, "y"))),
-    **dict.fromkeys(("program_id", "num_programs"), lambda call: Value(call.name, call.all(), (), "int32")),
-    **dict.fromkeys(("cdiv", "next_power_of_2", "clamp", "umulhi"), _elementwise),
-    **dict.fromkeys(("rand", "randn", "randint"), _random),
-    **dict.fromkeys(("maximum", "minimum"), _extremum),
-    **dict.fromkeys(("reshape", "broadcast_to"), _reshaped),
-    **dict.fromkeys(("zeros", "full"), _full),
-    **dict.fromkeys(("join", "interleave"), _join),
-    **{"load": _load, "store": _store, "arange": _arange, "zeros_like": _zeros_like, "cast": _cast, "where": _where},
-    **{"fma": _fma, "dot": _dot, "ravel": _ravel, "permute": _permute, "expand_dims": _expand_dims},
-    **{"make_block_ptr": _block_pointer, "split": _split, "gather": _gather, "constexpr": _constexpr},
-    **{"extract_slice": _slice, "inline_asm_elementwise": _assembly},
+_BY_TYPING: dict[Typing, Callable[[Call], Value]] = {
+    **dict.fromkeys((Typing.FLOAT, Typing.BROADCAST), _math),
+    **dict.fromkeys((Typing.SAME, Typing.SCAN), _like_first),
+    Typing.ARITHMETIC: _arithmetic,
+    Typing.SCALAR: lambda call: Value(call.op, call.all, (), _INT32),
 }
-
-
-def fill_of(value: Value) -> float | None:
-    """The one number that every element of `value` is, or None."""
-    value = origin(value)
-    if value.op == "zeros_like":
-        return 0
-    if value.op in ("full", "cast", "expand", "broadcast_to"):
-        fill = fill_of(value.args[0])
-        return int(fill) if fill is not None and dtypes.is_int(value.dtype) and math.isfinite(fill) else fill
-    if value.op in ("+", "-") and value.shape != ():  # tl.zeros(...) - float("inf")
-        left, right = fill_of(value.args[0]), number(value.args[1])
-        return None if left is None or right is None else left + (right if value.op == "+" else -right)
-    return number(value)  # type: ignore[no-any-return]
+_OWN: dict[Op, Callable[[Call], Value]] = {
+    **dict.fromkeys(ops.REDUCTIONS, _reduction),
+    **dict.fromkeys((ops.LOAD, ops.STORE, ops.ATOMIC_ADD, ops.ATOMIC, ops.ATOMIC_CAS), _transfer),
+    **dict.fromkeys((ops.RESHAPE, ops.VIEW, ops.BROADCAST), _reshaped),
+    **dict.fromkeys((ops.ZEROS, ops.FULL), _full),
+    **dict.fromkeys((ops.JOIN, ops.INTERLEAVE), _join),
+    **dict.fromkeys(
+        (ops.MAXIMUM, ops.MINIMUM),
+        lambda call: extremum(call.op, call.need("x"), call.need("y"), call.get("propagate_nan")),
+    ),
+    **{ops.ARANGE: _arange, ops.CAST: _cast, ops.WHERE: _where, ops.DOT: _dot, ops.RAVEL: _ravel},
+    **{ops.PERMUTE: _permute, ops.EXPAND: _expand_dims, ops.BLOCK_POINTER: _block_pointer, ops.ASSEMBLY: _assembly},
+    ops.SPLIT: _part(lambda call: shape[:-1] if (shape := shapes.exact(call.need("a").shape)) else None),
+    ops.GATHER: _part(lambda call: call.need("index").shape),
+    ops.EXTRACT_SLICE: _part(lambda call: shapes.from_dims(shapes.elements(call.need("sizes")))),
+    ops.GET_ELEMENT: _part(lambda call: ()),
+}

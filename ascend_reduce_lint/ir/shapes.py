@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.symbolic import as_number, form_of, number, same
-from ascend_reduce_lint.ir.values import ONE, Shape, Value, origin
+from ascend_reduce_lint.ir.values import ONE, Reduce, Shape, Value, origin
 
 
 class AtMost(tuple[Value, ...]):
@@ -75,7 +76,7 @@ def choose(condition: Value, left: Shape | None, right: Shape | None) -> Shape |
     if type(left) is not tuple or type(right) is not tuple or len(left) != len(right):
         return None
     pairs = zip(left, right, strict=True)
-    return tuple(a if same(a, b) else Value("choice", (a, b, condition), (), static=True) for a, b in pairs)
+    return tuple(a if same(a, b) else Value(ops.CHOICE, (condition, a, b), (), static=True) for a, b in pairs)
 
 
 def elements(value: Value | None) -> Sequence[Value] | None:
@@ -83,13 +84,14 @@ def elements(value: Value | None) -> Sequence[Value] | None:
     if value is None:
         return None
     value = origin(value)
-    if value.op == "shape_of":
+    if value.op is ops.SHAPE:
         return exact(value.args[0].shape)
-    return value.args if value.op == "tuple" else None
+    return value.args if value.op is ops.TUPLE else None
 
 
 def from_dims(dims: Sequence[Value] | None) -> Shape | None:
-    return tuple(dims) if dims is not None and all(dim.static for dim in dims) else None
+    """A length need not be proved a constexpr: the kernel would not compile otherwise."""
+    return None if dims is None else tuple(dims)
 
 
 def axis_of(axis: Value | None, rank: int) -> int | None:
@@ -106,7 +108,9 @@ def expand(shape: Shape | None, new_axes: Sequence[int]) -> Shape | None:
     return type(shape)(dims)
 
 
-def reduce(shape: Shape | None, axis: Value | None, keep_dims: bool) -> Shape | None:
+def reduce(shape: Shape | None, axis: Value | None, keep_dims: bool | None) -> Shape | None:
+    if keep_dims is None:
+        return None
     if axis is None and not keep_dims:
         return ()
     if (shape := exact(shape)) is None:
@@ -124,3 +128,13 @@ def permute(shape: Shape | None, order: Sequence[Value]) -> Shape | None:
         return shape[::-1] if len(shape) == 2 else None
     axes = [axis_of(axis, len(shape)) for axis in order]
     return None if None in axes else tuple(shape[axis or 0] for axis in axes)
+
+
+def reduced_axes(reduction: Reduce) -> list[int] | None:
+    """The axes of its operand that a reduction folds, counted from the left."""
+    if (shape := exact(reduction.args[0].shape)) is None:
+        return None
+    if reduction.axis is None or len(shape) == 1:
+        return list(range(len(shape)))
+    axis = axis_of(reduction.axis, len(shape))
+    return None if axis is None else [axis]

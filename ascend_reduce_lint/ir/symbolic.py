@@ -2,47 +2,22 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
 
-from ascend_reduce_lint.ir.values import Value, origin
+from ascend_reduce_lint.host.arithmetic import compute
+from ascend_reduce_lint.ir import ops
+from ascend_reduce_lint.ir.structure import Loop
+from ascend_reduce_lint.ir.values import Global, Literal, Param, Value, origin
 
 # A polynomial: a set of (monomial, coefficient). A monomial is a set of (atom, power).
 Form = frozenset[tuple[frozenset[tuple[object, int]], Any]]
 _MAX_DEPTH = 60
 _MAX_TERMS = 32
-_MAX_MAGNITUDE = 2**128
-
-
-def next_power_of_2(number: int) -> int:
-    return 1 << max(number - 1, 0).bit_length()
-
-
-def _limited(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda base, exponent: function(base, exponent) if abs(exponent) <= 128 else None
-
-
-PYTHON: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv},
-    **{"%": operator.mod, "**": _limited(operator.pow), "<<": _limited(operator.lshift), ">>": operator.rshift},
-    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "neg": operator.neg, "not": operator.not_},
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq},
-    **{"!=": operator.ne, "is": operator.eq, "is not": operator.ne, "minimum": min, "maximum": max},
-    **{"and": lambda a, b: a and b, "or": lambda a, b: a or b, "cdiv": lambda a, b: -(-a // b)},
-    "next_power_of_2": next_power_of_2,
-}
-_STRUCTURAL = frozenset({*PYTHON, "arange", "expand", "cast", "choice"})
-
-
-def compute(op: str, *numbers: Any) -> Any:
-    """Apply an operator as Python would, or give None."""
-    try:
-        result = PYTHON[op](*numbers)
-    except (ArithmeticError, TypeError, ValueError, AttributeError):
-        return None
-    too_large = isinstance(result, int) and abs(result) > _MAX_MAGNITUDE
-    return result if isinstance(result, int | float) and not too_large else None
+_BRANCHES = (ops.PHI, ops.CHOICE)
+# A row that stands for several functions, or whose arguments' order does not tell their roles.
+_KEYWORDED = frozenset({ops.RANDOM, ops.SCAN, ops.REORDER, ops.SOFTMAX, ops.CONVERT, ops.CLAMP, ops.DOT, ops.VIEW})
 
 
 def evaluate(value: Value, sizes: Mapping[str, Any] | None = None, cautious: bool = False) -> Any:
@@ -54,29 +29,34 @@ def evaluate(value: Value, sizes: Mapping[str, Any] | None = None, cautious: boo
 
     def visit(value: Value, depth: int) -> Any:
         value = origin(value)
-        if value.op == "literal":
-            return value.detail if isinstance(value.detail, int | float) else None
-        if value.op == "param":
-            given = sizes.get(value.detail) if sizes else None
+        if type(value) is Literal:
+            return value.constant if isinstance(value.constant, int | float) else None
+        if type(value) is Param:
+            given = sizes.get(value.name) if sizes else None
             return given if isinstance(given, int | float) else None
-        if value.op == "global":
-            variable, number = value.detail
-            return sizes.get(variable.name, number) if sizes else number
+        if type(value) is Global:
+            return sizes.get(value.name, value.number) if sizes else value.number
         if value not in known:
             known[value] = derived(value, depth + 1) if depth < _MAX_DEPTH else None
         return known[value]
 
     def derived(value: Value, depth: int) -> Any:
-        if value.op in PYTHON:
-            numbers = [visit(arg, depth) for arg in value.args]
-            return None if None in numbers else compute(value.op, *numbers)
-        if value.op in ("phi", "choice") and len(value.args) == 3:
-            then, otherwise, condition = (visit(arg, depth) for arg in value.args)
+        if value.op.fold:
+            numbers = []
+            for arg in value.args:
+                if (found := visit(arg, depth)) is None:
+                    return None
+                numbers.append(found)
+            # Python rounds a quotient down, and a tensor towards zero.
+            if value.op in (ops.FLOOR_DIV, ops.MOD) and not value.static and min(numbers) < 0:
+                return None
+            return compute(value.op.fold, *numbers)
+        if value.op in _BRANCHES:
+            condition, then, otherwise = (visit(arg, depth) for arg in value.args)
             if condition is not None:
                 return then if condition else otherwise
-            return (
-                max(then, otherwise) if sizes is not None and not cautious and None not in (then, otherwise) else None
-            )
+            if sizes is not None and not cautious and None not in (then, otherwise):
+                return max(then, otherwise)
         return None
 
     return visit(value, 0)
@@ -84,10 +64,25 @@ def evaluate(value: Value, sizes: Mapping[str, Any] | None = None, cautious: boo
 
 def number(value: Value) -> Any:
     """The number that `value` always is, or None."""
-    return value.detail if value.op == "literal" and isinstance(value.detail, int | float) else evaluate(value)
+    return value.constant if type(value) is Literal and isinstance(value.constant, int | float) else evaluate(value)
 
 
-def leaves(value: Value) -> Iterator[Value]:
+def fill_of(value: Value) -> float | None:
+    """The one number that every element of `value` is, or None."""
+    value = origin(value)
+    if value.op in (ops.ZEROS, ops.ZEROS_LIKE):
+        return 0
+    if value.op in (ops.FULL, ops.CAST, ops.EXPAND, ops.BROADCAST):
+        fill = fill_of(value.args[0])
+        return int(fill) if fill is not None and value.dtype.is_int and math.isfinite(fill) else fill
+    if value.op in (ops.ADD, ops.SUB) and value.shape != () and (right := number(value.args[1])) is not None:
+        return cast(
+            "float | None", compute(value.op.fold, fill_of(value.args[0]), right)
+        )  # tl.zeros(...) - float("inf")
+    return cast("float | None", number(value))
+
+
+def leaves(value: Value) -> Iterator[Param | Global]:
     """The parameters and globals that a compile-time value is made of."""
     seen, pending = set(), [value]
     while pending:
@@ -95,24 +90,28 @@ def leaves(value: Value) -> Iterator[Value]:
         if value in seen:
             continue
         seen.add(value)
-        if value.op in ("param", "global"):
+        if isinstance(value, Param | Global):
             yield value
-        elif value.op in ("phi", "choice"):
-            pending += value.args[:2]
-        elif value.op in PYTHON:
+        elif value.op in _BRANCHES:
+            pending += value.args[1:]
+        elif value.op.fold:
             pending += value.args
 
 
-def name_of(leaf: Value) -> str:
-    return str(leaf.detail if leaf.op == "param" else leaf.detail[0].name)
+def trip_count(loop: Loop, numbers: Mapping[str, Any]) -> int | None:
+    bounds = [evaluate(bound, numbers, cautious=True) for bound in loop.bounds or ()]
+    if not bounds or not all(isinstance(bound, int) for bound in bounds) or not bounds[2]:
+        return None
+    start, stop, step = bounds
+    return max(int(-((start - stop) // step)), 0)
 
 
 def constant(number: Any) -> Form:
     return frozenset({(frozenset(), number)} if number else ())
 
 
-def _atom(atom: object) -> Form:
-    return frozenset({(frozenset({(atom, 1)}), 1)})
+def atom(part: object) -> Form:
+    return frozenset({(frozenset({(part, 1)}), 1)})
 
 
 def add(left: Form, right: Form, sign: int = 1) -> Form:
@@ -127,8 +126,8 @@ def multiply(left: Form, right: Form) -> Form:
     for first, a in left:
         for second, b in right:
             powers = dict(first)
-            for atom, power in second:
-                powers[atom] = powers.get(atom, 0) + power
+            for part, power in second:
+                powers[part] = powers.get(part, 0) + power
             product = add(product, frozenset({(frozenset(powers.items()), a * b)}))
     return product
 
@@ -137,34 +136,33 @@ def form_of(value: Value, depth: int = 0) -> Form:
     """A canonical form: values with equal forms are equal, however they were written."""
     if value.form is None:
         value.form = _form(origin(value), depth + 1)
-    return value.form  # type: ignore[no-any-return]
+    return value.form
 
 
 def _form(value: Value, depth: int) -> Form:
     op = value.op
-    if op == "literal":
-        return constant(value.detail) if isinstance(value.detail, int) else _atom(repr(value.detail))
-    if op == "global":
-        variable, known = value.detail
-        return constant(known) if isinstance(known, int) else _atom(variable)
-    if op == "dtype":
-        return _atom(value.dtype)
-    if op not in _STRUCTURAL or depth > _MAX_DEPTH:
-        return _atom(value)
+    if type(value) is Literal:
+        return constant(value.constant) if isinstance(value.constant, int) else atom(repr(value.constant))
+    if type(value) is Global:
+        return constant(value.number) if isinstance(value.number, int) else atom(value.variable)
+    if op is ops.DTYPE:
+        return atom(value.dtype.known or value.dtype.token or value)
+    if not (op.fold or op.pure or op is ops.CHOICE) or op in _KEYWORDED or depth > _MAX_DEPTH:
+        return atom(value)
     forms = [form_of(arg, depth) for arg in value.args]
     if sum(map(len, forms)) > _MAX_TERMS:
-        return _atom(value)
-    if op in ("+", "-"):
-        return add(forms[0], forms[1], 1 if op == "+" else -1)
-    if op == "neg":
-        return add(frozenset(), forms[0], -1)
-    numbers = [as_number(form) for form in forms]
-    if op in PYTHON and None not in numbers:
-        folded = compute(op, *numbers)
-        return constant(folded) if isinstance(folded, int) else _atom(value)
-    if op == "*":
-        return multiply(*forms)
-    return _atom((op, value.detail if op == "expand" else None, *forms))
+        return atom(value)
+    if not value.dtype.is_float:  # rounding spoils the algebra of floats
+        if op is ops.ADD or op is ops.SUB:
+            return add(forms[0], forms[1], 1 if op is ops.ADD else -1)
+        if op is ops.NEG:
+            return add(frozenset(), forms[0], -1)
+        if op is ops.MUL:
+            return multiply(*forms)
+    if op.fold and None not in map(as_number, forms) and isinstance(folded := evaluate(value), int):
+        return constant(folded)
+    details = (getattr(value, name, None) for name in ("new_axes", "nan", "keep_dims", "indexed", "ties_left"))
+    return atom((op, *details, *forms))
 
 
 def as_number(form: Form) -> Any:
@@ -180,13 +178,13 @@ def same(left: Value, right: Value) -> bool:
     return left is right or form_of(left) == form_of(right)
 
 
-def split_linear(form: Form, variable: Value) -> tuple[Form, Form]:
+def split_linear(form: Form, variable: object) -> tuple[Form, Form]:
     """The `a` and `b` of `a * variable + b`."""
     factor = frozenset((monomial - {(variable, 1)}, c) for monomial, c in form if (variable, 1) in monomial)
     return factor, frozenset((monomial, c) for monomial, c in form if (variable, 1) not in monomial)
 
 
-def mentions(part: object, variable: Value) -> bool:
+def mentions(part: object, variable: object) -> bool:
     if isinstance(part, frozenset | tuple):
         return any(mentions(item, variable) for item in part)
     return part is variable

@@ -7,17 +7,18 @@ from collections.abc import Callable
 from functools import reduce as fold
 from typing import Any
 
-from ascend_reduce_lint.ir import functions as language
-from ascend_reduce_lint.ir import shapes
-from ascend_reduce_lint.ir.expressions import OPERATORS, ExpressionTracer, language_function, merged
+from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.expressions import ExpressionTracer, merged
+from ascend_reduce_lint.ir.structure import Block, Loop
 from ascend_reduce_lint.ir.symbolic import number
-from ascend_reduce_lint.ir.values import ONE, ZERO, Block, Loop, Trace, Value, literal, origin
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import ONE, ZERO, Bind, Carried, Literal, Phi, Result, Value, origin
 from ascend_reduce_lint.source.module import Function, assigned_names, defaults, parameters, statements_in
-from ascend_reduce_lint.source.resolver import Resolver, Variable
+from ascend_reduce_lint.source.resolver import LANGUAGE, Resolver, Variable
 
-_MAX_CALL_DEPTH = 5
-# Helpers that call helpers can grow a trace exponentially.
-_MAX_INLINED_VALUES = 20_000
+MAX_CALL_DEPTH = 6
+# Helpers that call helpers can grow a trace exponentially. Past this, a call is not followed.
+MAX_INLINED_VALUES = 20_000
 
 
 def is_constexpr(annotation: ast.expr | None) -> bool:
@@ -35,7 +36,8 @@ class Tracer(ExpressionTracer):
         self._call_depth: int = caller._call_depth + 1 if caller else 0
         self._inlined_values = 0
         self._returns: list[Value] = []
-        self._reshaped: dict[ast.stmt, set[str]] = {}
+        self._returned_in: Block | None = None
+        self._retyped: dict[ast.stmt, set[str]] = {}
         self._changed: set[str] = set()
 
     def run(self) -> Trace:
@@ -44,62 +46,68 @@ class Tracer(ExpressionTracer):
         self.trace.link_users()
         return self.trace
 
-    def constant_of(self, variable: Variable) -> Any:
-        return self._constants(variable)
+    def constant_of(self, variable: Variable) -> float | None:
+        return self._constants(variable)  # type: ignore[no-any-return]
 
-    def inline(self, helper: Function, call: language.Call) -> Value | None:
+    def inline(self, helper: Function, positional: list[Value], keywords: dict[str, Value]) -> Value | None:
         if not self.resolver.is_jit(helper):
             return None
-        names = [parameter.arg for parameter in parameters(helper.node)]
-        arguments = dict(zip(names, call.positional, strict=False)) | call.keywords
+        arguments = dict(zip((p.arg for p in parameters(helper.node)), positional, strict=False)) | keywords
         inner = Tracer(self.trace, self.resolver, self._constants, self)
         inner.function, inner.inlined, inner.statement = helper, True, self.statement
         inner.names = {name: inner.value_of(default) for name, default in defaults(helper.node).items()} | arguments
         if not self.inlined:
             self.trace.helper_calls.append((helper, dict(inner.names)))
-        if self._call_depth >= _MAX_CALL_DEPTH or self._root._inlined_values > _MAX_INLINED_VALUES:
+        if self._call_depth >= MAX_CALL_DEPTH or self._root._inlined_values > MAX_INLINED_VALUES:
             return None
-        before = len(self.trace.values)
+        self._root._inlined_values += 4 * len(helper.statements)
         inner._block(helper.node.body)
-        self._root._inlined_values += len(self.trace.values) - before + 1
-        return fold(self._either, inner._returns) if inner._returns else None
+        return fold(self._either, inner._returns) if inner._returns else Literal(None)
 
     def _either(self, first: Value, second: Value) -> Value:
         a, b = origin(first), origin(second)
-        if a.op == b.op == "tuple":  # of two lengths, the caller unpacks the one that its arguments lead to
+        if a.op is b.op is ops.TUPLE:  # of two lengths, the caller unpacks the one that its arguments lead to
             shared = [self._either(*pair) for pair in zip(a.args, b.args, strict=False)]
-            return Value("tuple", [*shared, *a.args[len(shared) :], *b.args[len(shared) :]])
-        return merged("choice", first, second, Value("undefined"))
+            return self.emit(Value(ops.TUPLE, [*shared, *a.args[len(shared) :], *b.args[len(shared) :]]))
+        condition = self.emit(Value(ops.UNKNOWN))
+        return self.emit(Value(ops.CHOICE, (condition, first, second), *merged(condition, first, second)))
 
     def _block(self, statements: list[ast.stmt]) -> None:
+        values = self.trace.values
         for statement in statements:
+            handler = _HANDLERS.get(type(statement), Tracer._unmodelled)
             if not self.inlined:
-                self.statement = statement
-            _HANDLERS.get(type(statement), Tracer._unmodelled)(self, statement)
+                self.statement, start = statement, len(values)
+                handler(self, statement)
+                self.trace.spans[statement] = self.block, start, len(values)
+            elif self._returned_in is not self.block:
+                handler(self, statement)
 
     def _unmodelled(self, node: ast.stmt) -> None:
-        effect = self.opaque(node)
-        for statement in statements_in([node]):
-            for name in assigned_names(statement):
-                self._set(name, effect)
+        self._spoil(self.opaque(node), [name for inner in statements_in([node]) for name in assigned_names(inner)])
 
-    def _set(self, name: str, value: Value) -> None:
-        self.names[name] = value
-        self._changed.add(name)
+    def _spoil(self, unknown: Value, names: list[str]) -> None:
+        for name in names:
+            self._set(self.emit(Bind(ops.BIND, name, (unknown,), None, dtypes.ANY), unknown.node))
+
+    def _set(self, value: Bind | Phi | Result) -> None:
+        self.names[value.name] = value
+        self._changed.add(value.name)
 
     def _bind(self, target: ast.expr, value: Value, constexpr: bool = False) -> None:
         if isinstance(target, ast.Name):
             # A plain assignment turns a number into a tensor. A dtype stays what it is.
-            static = constexpr or (value.static and _is_dtype(value))
-            bound = Value("bind", (value,), value.shape, value.dtype, target.id, static)
-            self._set(target.id, self.emit(bound, target))
+            static, dtype = constexpr or (value.static and _is_dtype(value)), value.dtype
+            if value.static and not dtype.known and (known := number(value)) is not None:
+                dtype = dtypes.of_number(known)
+            shape = () if constexpr and value.shape is None else value.shape
+            self._set(self.emit(Bind(ops.BIND, target.id, (value,), shape, dtype, static), target))
         elif isinstance(target, ast.Tuple | ast.List) and not any(type(e) is ast.Starred for e in target.elts):
             for position, element in enumerate(target.elts):
-                self._bind(element, self.item(value, literal(position), element))
+                self._bind(element, self.item(value, Literal(position), element))
         else:
-            effect = self.emit(Value("effect", (value, self.opaque(target))))
-            for name in (node.id for node in ast.walk(target) if isinstance(node, ast.Name)):
-                self._set(name, effect)
+            unknown = self.emit(Value(ops.UNKNOWN, (value, self.opaque(target))), target)
+            self._spoil(unknown, [node.id for node in ast.walk(target) if isinstance(node, ast.Name)])
 
     def _assign(self, node: ast.Assign) -> None:
         match node:
@@ -118,33 +126,37 @@ class Tracer(ExpressionTracer):
             self._bind(node.target, self.value_of(node.value), is_constexpr(node.annotation))
 
     def _augmented(self, node: ast.AugAssign) -> None:
-        value = language.binary(OPERATORS[type(node.op)], self.value_of(node.target), self.value_of(node.value))
+        value = self.operation(node.op, self.value_of(node.target), self.value_of(node.value))
         self._bind(node.target, self.emit(value, node))
 
     def _expression(self, node: ast.Expr) -> None:
-        self.emit(Value("effect", (self.value_of(node.value),)), node)
+        self.emit(Value(ops.USE, (self.value_of(node.value),)), node)
 
     def _return(self, node: ast.Return) -> None:
+        self._returned_in = self.block
         if node.value:
             self._returns.append(self.value_of(node.value))
             if not self.inlined:
-                self.emit(Value("effect", self._returns[-1:]), node)
+                self.emit(Value(ops.USE, self._returns[-1:]), node)
 
     def _with(self, node: ast.With) -> None:
         for item in node.items:
-            effect = self.opaque(item.context_expr)
+            unknown = self.opaque(item.context_expr)
             if item.optional_vars:
-                self._bind(item.optional_vars, effect)
-        outer, self.block = self.block, Block(self.block)
+                self._bind(item.optional_vars, unknown)
+        outer, self.block, before, statement = self.block, Block(self.block), dict(self.names), self.statement
         self._block(node.body)
-        self.block = outer
+        self.block, self.statement = outer, statement
+        for name, value in list(self.names.items()):
+            if before.get(name) is not value:
+                self._set(self.emit(Result(ops.RESULT, name, (value,), value.shape, value.dtype), node))
 
     def _if(self, node: ast.If) -> None:
         condition = self.value_of(node.test)
-        if self.inlined and condition.static and (known := number(condition)) is not None:
+        if (known := self.decided(condition)) is not None:
             self._block(node.body if known else node.orelse)
             return
-        self.emit(Value("effect", (condition,)), node)
+        self.emit(Value(ops.TEST, (condition,)), node)
         outer, before, statement, changed_before = self.block, self.names, self.statement, self._changed
         arms = []
         self._changed = set()
@@ -155,79 +167,84 @@ class Tracer(ExpressionTracer):
         changed = sorted(self._changed)
         self.block, self.names, self.statement, self._changed = outer, before, statement, changed_before
         for name in changed:
-            then, otherwise = (arm.get(name) or Value("undefined") for arm in arms)
-            phi = merged("phi", then, otherwise, condition)
-            phi.detail = name
-            self._set(name, self.emit(phi, node))
+            args = condition, *(arm.get(name) or Value(ops.UNDEFINED) for arm in arms)
+            self._set(self.emit(Phi(ops.PHI, name, args, *merged(*args)), node))
 
     def _loop(self, node: ast.For | ast.While) -> None:
         inside = list(statements_in([node]))
-        assigned = {name for statement in inside for name in assigned_names(statement)}
-        loop = Loop(node, self.block, dict(self.names), assigned)
+        assigned = sorted({name for statement in inside for name in assigned_names(statement)})
+        loop = Loop(node, self.block)
         loop.plain = not node.orelse and not any(type(s) in (ast.Break, ast.Continue, ast.Return) for s in inside)
         iterated = self._iterated(node.iter, loop) if isinstance(node, ast.For) else ()
         trace, statement = self.trace, self.statement
+        starts = {name: self.names[name] for name in assigned if name in self.names}
         marks = len(trace.values), len(trace.loops), len(trace.helper_calls)
-        reshaped = self._reshaped.setdefault(node, set())
+        retyped = self._retyped.setdefault(node, set())
         while True:
-            self._body(loop, iterated, reshaped)
-            # Only unrolling lets a variable change its shape. Then the body was traced with a wrong one.
-            changed = {
-                name
-                for name, carried in loop.carried.items()
-                if loop.unrolled
-                and carried.shape is not None
-                and not shapes.equal(carried.shape, carried.args[1].shape)
-            }
-            if not changed:
+            self._body(loop, iterated, starts, retyped)
+            # Only unrolling lets a variable change its type. Then the body was traced with a wrong one.
+            changed = {name for name, carried in loop.carried.items() if loop.unrolled and _is_retyped(carried)}
+            if not changed - retyped:
                 break
-            reshaped |= changed if len(reshaped) < 4 else assigned
+            retyped |= changed if len(retyped) < 4 else set(assigned)
             del trace.values[marks[0] :], trace.loops[marks[1] :], trace.helper_calls[marks[2] :]
+            self.names = {name: value for name, value in self.names.items() if name not in assigned}
+            self.statement = statement
         self.block, self.statement = loop.block, statement
-        for name in sorted(assigned):
+        for name in assigned:
             if last := loop.carried.get(name) or self.names.get(name):
-                self._set(name, self.emit(Value("result", (last,), last.shape, last.dtype, name), node))
+                retypes = loop.unrolled and type(last) is Carried and not last.dtype.bases
+                dtype = dtypes.merge(last.args[0].dtype, last.args[1].dtype) if retypes else last.dtype
+                self._set(self.emit(Result(ops.RESULT, name, (last,), last.shape, dtype), node))
         self._block(node.orelse)
 
     def _iterated(self, node: ast.expr, loop: Loop) -> tuple[Value, ...]:
-        target = self.resolver.dotted(node.func, self.function) if isinstance(node, ast.Call) else None
-        name = "range" if target == "builtins.range" else target and language_function(target)
+        target = (isinstance(node, ast.Call) and self.resolver.dotted(node.func, self.function)) or ""
+        name = target.rpartition(".")[2] if target.startswith((LANGUAGE, "builtins.")) else ""
         if name not in ("range", "static_range") or not isinstance(node, ast.Call):
             loop.plain, loop.unrolled = False, True
             return (self.value_of(node),)
         loop.unrolled = name == "static_range"
-        keywords = {keyword.arg or "": self.value_of(keyword.value) for keyword in node.keywords}
-        call = language.Call(name, [self.value_of(arg) for arg in node.args], keywords)
-        first, second = call.get(0, "arg1"), call.get(1, "arg2")
-        if first:
-            loop.bounds = (first if second else ZERO, second or first, call.get(2, "step") or ONE)
-        return tuple(call.all())
+        given = dict(zip(("arg1", "arg2", "step", *"abcdefg"), map(self.value_of, node.args), strict=False))
+        given |= {keyword.arg or "": self.value_of(keyword.value) for keyword in node.keywords}
+        if first := given.get("arg1"):
+            second = given.get("arg2")
+            loop.bounds = (first if second else ZERO, second or first, given.get("step") or ONE)
+        return tuple(given.values())
 
-    def _body(self, loop: Loop, iterated: tuple[Value, ...], reshaped: set[str]) -> None:
+    def _body(self, loop: Loop, iterated: tuple[Value, ...], starts: dict[str, Value], retyped: set[str]) -> None:
         node, values = loop.node, self.trace.values
         self.trace.loops.append(loop)
-        self.block, self.names, loop.start = loop.body, dict(loop.entry), len(values)
-        for name in sorted(loop.assigned):
-            if start := loop.entry.get(name):
-                shape = None if name in reshaped else start.shape
-                carried = Value("carried", (start,), shape, None if loop.unrolled else start.dtype, name)
-                self.names[name] = loop.carried[name] = self.emit(carried, node)
+        self.block, loop.start = loop.body, len(values)
+        for name, start in starts.items():
+            shape, dtype = (None, dtypes.ANY) if name in retyped else (start.shape, start.dtype)
+            if loop.unrolled:
+                dtype = dtypes.ANY._replace(bases=dtype.bases) if dtypes.POINTER in dtype.options else dtypes.NUMBER
+            carried = self.emit(Carried(ops.CARRIED, name, (start,), shape, dtype), node)
+            self.names[name] = loop.carried[name] = carried
+            carried.loop = loop
         if isinstance(node, ast.While):
-            self.emit(Value("effect", (self.value_of(node.test),)), node)
+            self.emit(Value(ops.TEST, (self.value_of(node.test),)), node)
         else:
-            scalar = loop.bounds is not None
-            index = Value("index", iterated, () if scalar else None, "int" if scalar else None, None, loop.unrolled)
+            index = Value(ops.INDEX, iterated, *(((), dtypes.INDEX) if loop.bounds else (None, dtypes.ANY)))
+            index.static = loop.unrolled and loop.bounds is not None
             loop.index = self.emit(index, node.target)
-            self._bind(node.target, index, loop.unrolled)
+            self._bind(node.target, index, index.static)
         self._block(node.body)
         for name, carried in loop.carried.items():
             carried.args = (carried.args[0], self.names[name])
         loop.end = len(values)
 
 
+def _is_retyped(carried: Carried) -> bool:
+    end = carried.args[1]
+    moved = dtypes.POINTER in end.dtype.options and not set(carried.dtype.bases) <= set(end.dtype.bases)
+    return moved or (carried.shape is not None and not shapes.equal(carried.shape, end.shape))
+
+
 def _is_dtype(value: Value) -> bool:
     value = origin(value)
-    return value.op in ("dtype", "symbol") or (value.op in ("choice", "phi") and _is_dtype(value.args[0]))
+    return value.op in (ops.DTYPE, ops.SYMBOL) or (value.op in (ops.CHOICE, ops.PHI) and _is_dtype(value.args[1]))
 
 
 _HANDLERS: dict[type, Callable[[Tracer, Any], None]] = {
@@ -237,6 +254,7 @@ _HANDLERS: dict[type, Callable[[Tracer, Any], None]] = {
     ast.Expr: Tracer._expression,
     ast.For: Tracer._loop,
     ast.If: Tracer._if,
+    ast.Pass: lambda tracer, node: None,
     ast.Return: Tracer._return,
     ast.While: Tracer._loop,
     ast.With: Tracer._with,

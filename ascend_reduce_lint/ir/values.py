@@ -1,195 +1,199 @@
-"""A kernel as a graph: one `Value` for each thing it computes, placed in the blocks and loops of its text."""
+"""The values that a kernel computes. Each has a row of `ops.py`, and a class here if it holds more than arguments."""
 
 from __future__ import annotations
 
 import ast
-import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Sequence
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from ascend_reduce_lint.ir import dtypes, ops
+from ascend_reduce_lint.ir.dtypes import ANY, DType
+from ascend_reduce_lint.ir.operators import Operator
+from ascend_reduce_lint.ir.ops import Op
+from ascend_reduce_lint.ir.structure import TOP, Block, Loop
 
 if TYPE_CHECKING:
-    from ascend_reduce_lint.ir.operators import Operator
-    from ascend_reduce_lint.source.module import Function
+    from ascend_reduce_lint.ir.symbolic import Form
+    from ascend_reduce_lint.source.resolver import Target, Variable
 
 Shape = tuple["Value", ...]
-
-MERGES = frozenset({"phi", "carried", "result"})
-TRANSFERS = frozenset({"load", "store", "atomic"})
-NAMED = MERGES | {"bind", "param"}
+NOWHERE = ast.Pass(lineno=0, col_offset=0)
 
 
 class Value:
-    """One computed thing. `op` is an operator ("+", "<"), a Triton function ("load", "where") or one of:
-
-    op          args                      detail
-    literal                               the Python value
-    param                                 its name
-    global                                (the Variable, its number if the file gives one)
-    bind        the assigned value        the name assigned to
-    phi         then, else, condition     the name that an `if` merges
-    carried     start, end of the body    the name that a loop carries
-    result      the carried value         that name after the loop
-    index       the loop's bounds         the loop variable's name
-    dtype, shape_of, tuple, item          compile-time facts about other values
-    cast        operand, dtype
-    expand      operand                   where the new axes stand in the result
-    reduce      operand                   a Reduction
-    call        arguments                 what the helper returns, where we could follow it
-    effect      whatever it reads         a branch, a return, or a statement that we do not model
-    """
-
     __slots__ = (
-        *("op", "args", "shape", "dtype", "detail", "static"),
+        *("op", "args", "shape", "dtype", "static"),
         *("node", "statement", "block", "time", "inlined", "users", "form"),
     )
 
     def __init__(
-        self,
-        op: str,
-        args: Sequence[Value] = (),
-        shape: Shape | None = None,
-        dtype: str | Value | None = None,
-        detail: Any = None,
-        static: bool = False,
+        self, op: Op, args: Sequence[Value] = (), shape: Shape | None = None, dtype: DType = ANY, static: bool = False
     ) -> None:
         self.op = op
         self.args = args
-        self.shape = shape
-        self.dtype = dtype
-        self.detail = detail
-        self.static = static  # known at compile time
-        self.node: Any = None
-        self.statement: Any = None
+        self.shape = shape  # None where it is not known
+        self.dtype = dtype  # for `ops.DTYPE`, the one that it names
+        self.static = static  # proved to be a constexpr
+        self.node: ast.expr | ast.stmt = NOWHERE
+        self.statement: ast.stmt = NOWHERE  # of the kernel's own text
         self.block: Block = TOP
         self.time = -1  # its place in `Trace.values`
         self.inlined = False  # computed inside a helper that the kernel calls
         self.users: list[Value] = []
-        self.form: Any = None  # cached by `symbolic.form_of`
+        self.form: Form | None = None  # cached by `symbolic.form_of`
 
     def __repr__(self) -> str:
-        return f"<{self.op} {self.detail!r} at {self.time}>"
+        return f"<{self.op} {getattr(self, 'name', '')} at {self.time}>"
 
 
-class Reduction(NamedTuple):
+class Literal(Value):
+    __slots__ = ("constant",)
+
+    def __init__(self, constant: object, node: ast.expr | ast.stmt = NOWHERE) -> None:
+        Value.__init__(self, ops.LITERAL, (), (), dtypes.of_number(constant), True)
+        self.constant = constant
+        self.node = node
+
+
+class Global(Value):
+    """A variable outside the kernel, with its number if the file gives one."""
+
+    __slots__ = ("name", "number", "variable")
+
+    def __init__(self, variable: Variable, number: float | None) -> None:
+        Value.__init__(self, ops.GLOBAL, (), (), dtypes.of_number(number), True)
+        self.variable, self.name, self.number = variable, variable.name, number
+
+
+class Symbol(Value):
+    """A function, a module or a member of one."""
+
+    __slots__ = ("targets",)
+
+    def __init__(self, targets: list[Target]) -> None:
+        Value.__init__(self, ops.SYMBOL, static=True)
+        self.targets = targets
+
+
+class Named(Value):
+    """What a name means from some place on."""
+
+    __slots__ = ("name",)
+
+    def __init__(
+        self, op: Op, name: str, args: Sequence[Value], shape: Shape | None, dtype: DType, static: bool = False
+    ) -> None:
+        Value.__init__(self, op, args, shape, dtype, static)
+        self.name = name
+
+
+class Param(Named):
+    __slots__ = ()
+
+    def __init__(self, name: str, shape: Shape | None = None, static: bool = False) -> None:
+        Named.__init__(self, ops.PARAM, name, (), shape, ANY, static)
+        self.dtype = DType(dtypes.PYTHON_NUMBER.options if static else ANY.options, self, (), () if static else (self,))
+
+
+class Bind(Named):
+    """An assignment of its one argument."""
+
+    __slots__ = ()
+
+
+class Phi(Named):
+    """A name after an `if`. Its arguments are as those of `ops.CHOICE` and `ops.WHERE`: condition, then, else."""
+
+    __slots__ = ()
+
+
+class Carried(Named):
+    """A name at the top of a loop's body. Its arguments are its start, and its value at the end of the body."""
+
+    __slots__ = ("loop",)
+    loop: Loop
+
+
+class Result(Named):
+    """A name after a loop. Its argument is the `Carried`, or for a name that the loop made, its last value."""
+
+    __slots__ = ()
+
+
+class Alias(Value):
+    """An expression that only passes on `target`: a call of a helper, or an item of a tuple."""
+
+    __slots__ = ("target",)
+
+    def __init__(self, args: Sequence[Value], target: Value, static: bool) -> None:
+        Value.__init__(self, ops.ALIAS, (*args, target), target.shape, target.dtype, static)
+        self.target = target
+
+
+class Expand(Value):
+    __slots__ = ("new_axes",)
+    new_axes: tuple[int, ...]  # where they stand in the result
+
+
+class Nan(Enum):
+    """What a maximum or minimum does with a NaN."""
+
+    SKIPS = auto()
+    PROPAGATES = auto()
+    UNKNOWN = auto()
+
+
+class Extremum(Value):
+    """`ops.MAXIMUM` or `ops.MINIMUM`."""
+
+    __slots__ = ("nan",)
+    nan: Nan
+
+
+class Reduce(Value):
+    """One of `ops.REDUCTIONS`. Its first argument is the operand."""
+
+    __slots__ = ("axis", "indexed", "keep_dims", "nan", "operator", "sums_in", "ties_left")
     operator: Operator | None  # None for a combiner that we do not recognise
     axis: Value | None  # None reduces over all axes
-    keep_dims: bool = False
-    indexed: bool = False  # it gives an index, alone or beside the value
-    dtype: Value | None = None
-    propagates_nan: bool = False
-    ties_left: bool = True
+    keep_dims: bool | None  # None where a constexpr decides
+    indexed: bool  # it gives an index, alone or beside the value
+    ties_left: bool
+    sums_in: Value | None  # `tl.sum(dtype=...)`
+    nan: Nan
 
 
-class Block:
-    """A loop's body, one arm of an `if`, or the kernel's own body."""
+class Transfer(Value):
+    """A load, a store or an atomic. Its first argument is the address."""
 
-    __slots__ = ("condition", "loop", "parent", "taken")
-
-    def __init__(self, parent: Block | None, condition: Value | None = None, taken: bool = True) -> None:
-        self.parent = parent
-        self.condition = condition
-        self.taken = taken
-        self.loop: Loop | None = parent.loop if parent else None
-
-    def up_to(self, outer: Block | None) -> Iterator[Block]:
-        """This block and those around it, short of `outer`."""
-        block: Block | None = self
-        while block and block is not outer:
-            yield block
-            block = block.parent
+    __slots__ = ("data", "mask", "options")
+    mask: Value | None
+    data: Value | None  # what is written, or a load's `other`
+    options: dict[str, Value]  # every argument, by its parameter
 
 
-TOP = Block(None)
-
-
-class Loop:
-    def __init__(self, node: ast.For | ast.While, block: Block, entry: dict[str, Value], assigned: set[str]) -> None:
-        self.node = node
-        self.block = block
-        self.parent = block.loop
-        self.body = Block(block)
-        self.body.loop = self
-        self.entry = entry  # what each name means just before the loop
-        self.assigned = assigned
-        self.carried: dict[str, Value] = {}
-        self.index: Value | None = None
-        self.bounds: tuple[Value, Value, Value] | None = None
-        self.unrolled = False
-        self.plain = True  # a range or a while that only ends by its condition
-        self.start = self.end = 0
-
-    def holds(self, value: Value) -> bool:
-        return self.start <= value.time < self.end
-
-    def nest(self) -> Iterator[Loop]:
-        """This loop and those around it, from the inside out."""
-        loop: Loop | None = self
-        while loop:
-            yield loop
-            loop = loop.parent
-
-
-class Trace:
-    def __init__(self, function: Function) -> None:
-        self.function = function
-        self.values: list[Value] = []
-        self.loops: list[Loop] = []  # outer loops before inner ones
-        self.params: dict[str, Value] = {}
-        self.at: dict[ast.AST, Value] = {}  # the value of each name and call in the kernel's own text
-        self.helper_calls: list[tuple[Function, dict[str, Value]]] = []
-
-    @cached_property
-    def reductions(self) -> list[Value]:
-        """Those in the kernel's own text."""
-        return [value for value in self.values if value.op == "reduce" and not value.inlined]
-
-    def link_users(self) -> None:
-        """Fill `Value.users`. A merge that nothing reads is no use of its inputs."""
-        pending = [value for value in self.values if value.op not in MERGES]
-        while pending:
-            value = pending.pop()
-            for arg in value.args:
-                if arg.time >= 0:
-                    if arg.op in MERGES and not arg.users:
-                        pending.append(arg)
-                    arg.users.append(value)
-
-
-_LITERAL_DTYPES: dict[type, str] = {bool: "int1", int: "int32", float: "float32"}
-
-
-def literal(constant: object, node: ast.expr | None = None) -> Value:
-    dtype = _LITERAL_DTYPES.get(type(constant))
-    if dtype and isinstance(constant, int | float) and not 2**-126 < abs(constant) < 2**31:
-        dtype = _dtype_of_extreme(constant) or dtype
-    value = Value("literal", (), (), dtype, constant, True)
-    value.node = node
-    return value
-
-
-def _dtype_of_extreme(number: float) -> str | None:
-    if isinstance(number, float):
-        return "float64" if 0 < abs(number) < 2**-126 or (2 - 2**-23) * 2**127 < abs(number) < math.inf else None
-    if -(2**31) <= number < 2**31:
-        return None
-    return "uint32" if 0 < number < 2**32 else "int64" if number < 2**63 else "uint64"
-
-
-ZERO, ONE = literal(0), literal(1)
+ZERO, ONE = Literal(0), Literal(1)
+SELECTIONS = frozenset({ops.PHI, ops.CHOICE, ops.WHERE})
 
 
 def origin(value: Value) -> Value:
     """The value behind any assignments and helper calls."""
     while True:
-        if value.op == "bind":
+        if type(value) is Bind:
             value = value.args[0]
-        elif value.op == "call" and value.detail is not None:
-            value = value.detail
+        elif type(value) is Alias:
+            value = value.target
         else:
             return value
 
 
+def is_absent(value: Value) -> bool:
+    """Undefined or None: whoever computes with it has taken another path."""
+    value = origin(value)
+    return value.op is ops.UNDEFINED or (type(value) is Literal and value.constant is None)
+
+
 def readers(value: Value) -> list[Value]:
     """The users that need its contents, and not only its shape or dtype."""
-    return [user for user in value.users if user.op not in ("dtype", "shape_of")]
+    return [user for user in value.users if user.op not in ops.TYPE_READERS]

@@ -1,32 +1,27 @@
-"""The rules, and where their pages are."""
+"""The rules. Each is a page in `rules/`, whose head declares it, and a module here that is named after it.
+
+The pages are read so that a run which meets no kernel need not import the analysis.
+"""
 
 from __future__ import annotations
 
 import os
+import re
 from typing import NamedTuple
+
+_HEAD = re.compile(r"# (\w+): ([\w-]+)\s+(.+)\.\s+Default: (on|off)\. Fix: (yes|no)\.")
 
 
 class Rule(NamedTuple):
     code: str
     name: str
     summary: str
-    fixes: bool = True
-    default: bool = True
+    fixes: bool
+    default: bool
 
-
-RULES = {
-    rule.code: rule
-    for rule in (
-        Rule("ARL001", "sum-in-loop", "A sum in a loop only feeds an accumulator"),
-        Rule("ARL002", "extremum-in-loop", "A max or min in a loop only feeds an accumulator"),
-        Rule("ARL003", "reduce-in-loop", "A product, xor, or, or and in a loop only feeds an accumulator"),
-        Rule("ARL004", "rescaled-sum-in-loop", "A sum in a loop only feeds a rescaled accumulator", default=False),
-        Rule("ARL005", "argmax-in-loop", "A running argmax or argmin reduces in every iteration", default=False),
-        Rule("ARL101", "padding-not-identity", "Masked-off lanes change a reduction's result", fixes=False),
-        Rule("ARL102", "accumulator-not-identity", "A lane accumulator's start corrupts its result", fixes=False),
-        Rule("ARL201", "ub-overflow", "The kernel's tiles cannot fit the unified buffer", fixes=False),
-    )
-}
+    @property
+    def module(self) -> str:
+        return f"{__package__}.{self.name.replace('-', '_')}"
 
 
 def data_folder(name: str) -> str:
@@ -39,3 +34,12 @@ def data_folder(name: str) -> str:
 def page_of(code: str) -> str:
     with open(os.path.join(data_folder("rules"), f"{code}.md"), encoding="utf-8") as page:
         return page.read()
+
+
+def _declared(code: str) -> Rule:
+    head = _HEAD.match(page_of(code))
+    assert head, f"the page of {code} does not start with its name, summary and defaults"
+    return Rule(head[1], head[2], head[3], head[5] == "yes", head[4] == "on")
+
+
+RULES = {name[:-3]: _declared(name[:-3]) for name in sorted(os.listdir(data_folder("rules"))) if name.endswith(".md")}

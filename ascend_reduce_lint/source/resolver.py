@@ -73,6 +73,8 @@ class Resolver:
         return False
 
     def lookup(self, name: str, scope: Scope) -> list[Target]:
+        if scope.parent and name not in scope.bindings:
+            return self.lookup(name, scope.parent)
         key = (scope, name)
         if (known := self._names.get(key)) is not None:
             return known

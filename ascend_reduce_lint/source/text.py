@@ -166,9 +166,9 @@ class Source:
         continued = statement.lineno > 1 and self.line(statement.lineno - 1).endswith("\\")
         return not before.strip() and not continued and after[:1] in ("", "#")
 
-    def code(self, node: Located) -> str:
-        """A node's text, with plain line ends and its later lines indented relative to its first."""
-        first, *rest = _LINE_END.split(self.text[self.start(node) : self.end(node)])
+    def code(self, node: Located, last: Located | None = None) -> str:
+        """A node's text, or that of all up to `last`, with plain line ends, indented relative to its first line."""
+        first, *rest = _LINE_END.split(self.text[self.start(node) : self.end(last or node)])
         indent = self.indent(node.lineno)
         return "\n".join([first, *(line.removeprefix(indent) for line in rest)])
 

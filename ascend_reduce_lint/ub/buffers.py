@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
-from ascend_reduce_lint.ir.symbolic import evaluate, form_of, leaves, name_of
-from ascend_reduce_lint.ir.values import Shape, Trace, Value
+from ascend_reduce_lint.ir.symbolic import evaluate, form_of, leaves
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Global, Param, Shape
 
 
 class Buffer(NamedTuple):
@@ -24,7 +25,7 @@ class Buffers:
         self.buffers = list(buffers)
         self._dims = {form_of(dim): dim for buffer in self.buffers for dim in buffer.shape}
         # The parameters and globals that the sizes depend on.
-        self.names: dict[str, Value] = {name_of(leaf): leaf for dim in self._dims.values() for leaf in leaves(dim)}
+        self.names: dict[str, Param | Global] = {leaf.name: leaf for dim in self._dims.values() for leaf in leaves(dim)}
         self._peaks: dict[tuple[object, ...], float] = {}
 
     def peak(self, sizes: Mapping[str, float]) -> float | None:
@@ -36,11 +37,11 @@ class Buffers:
         if key not in self._peaks:
             changes: dict[int, float] = {}
             for start, end, shape, bytes_each, row_bytes in self.buffers:
-                size = lengths[shape[-1].form] * bytes_each
-                if row_bytes and lengths[shape[-1].form] > 1:
+                size = lengths[form_of(shape[-1])] * bytes_each
+                if row_bytes and lengths[form_of(shape[-1])] > 1:
                     size = -(-size // row_bytes) * row_bytes
                 for dim in shape[:-1]:
-                    size *= lengths[dim.form]
+                    size *= lengths[form_of(dim)]
                 changes[start] = changes.get(start, 0) + size
                 changes[end + 1] = changes.get(end + 1, 0) - size
             self._peaks[key] = max(accumulate(changes[time] for time in sorted(changes)), default=0)

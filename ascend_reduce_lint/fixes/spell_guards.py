@@ -1,0 +1,69 @@
+"""The code of the flag that says whether a kernel's lanes are used."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from ascend_reduce_lint.analysis.facts import in_order
+from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind
+from ascend_reduce_lint.fixes.spelling import Speller
+from ascend_reduce_lint.ir.structure import Place
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Transfer, Value
+
+_TESTS = {Kind.FLOATS: "is_floating", Kind.INT64: "is_int64"}
+_REASONS = {Kind.FLOATS: "float data", Kind.INT64: "int64 data"}
+
+
+def top_of(trace: Trace) -> Place:
+    """Where the kernel's code begins."""
+    body = trace.function.node.body
+    return trace.before(body[ast.get_docstring(trace.function.node, clean=False) is not None])
+
+
+def define_guard(name: str, guards: Iterable[Guard], speller: Speller, more: dict[str, str]) -> None:
+    """`more` has further tests, each with what it asks for."""
+    place, tests = top_of(speller.trace), dict[str, str]()
+    for guard in guards:
+        test = _elements(guard, speller, place) if isinstance(guard, HasElements) else _shapes(guard, speller, place)
+        for flag in reversed(in_order(guard.flags)):
+            test = f"{f'({test})' if ' if ' in test else test} if {speller.test(flag, place, guard.flags)} else True"
+        tests[test] = _REASONS[guard.kind] if isinstance(guard, HasElements) else "arguments of these shapes"
+    tests |= more
+    # `&`, because triton-ascend 3.2.0 has no `and` for these.
+    parts = [f"({test})" if " " in test and len(tests) > 1 else test for test in tests]
+    joined = " & ".join(parts)
+    if len(joined) > 80 and len(parts) > 1:
+        joined = "\n".join(["(", *speller.layout.indented([parts[0], *(f"& {part}" for part in parts[1:])]), ")"])
+    note = f"# Accumulating per lane needs {' and '.join(dict.fromkeys(tests.values()))}."
+    lines = speller.layout.before.setdefault(place.statement, [])
+    lines[:0] = [note, f"{name}: {speller.tl('constexpr')} = {joined}"]
+
+
+def _sum(params: Iterable[Value], speller: Speller, place: Place) -> str:
+    code = " + ".join(speller.code(param, place) for param in params)
+    return code if code.isidentifier() else f"({code})"
+
+
+def _elements(guard: HasElements, speller: Speller, place: Place) -> str:
+    pointers = (_sum(pointer.bases, speller, place) for pointer in guard.pointers)
+    return " | ".join(f"{pointer}.dtype.element_ty.{_TESTS[guard.kind]}()" for pointer in pointers)
+
+
+def _shapes(guard: HasShapes, speller: Speller, place: Place) -> str:
+    length, scalars = speller.builtin("len"), [param for param in guard.params if not param.shape]
+    addresses = dict.fromkeys(v.args[0].dtype.bases for v in speller.trace.values if type(v) is Transfer)
+    bases = {base for each in addresses for base in each}
+    # A pointer is always a tensor. A number may be a constexpr, which has no shape.
+    tensors = [_sum(each, speller, place) for each in addresses if each and all(base in scalars for base in each)]
+    covered = {base for each in addresses if all(base in scalars for base in each) for base in each}
+    tensors += [f"{speller.tl('where')}(True, {p.name}, {p.name})" for p in scalars if p in bases - covered]
+    if numbers := " + ".join(param.name for param in scalars if param not in bases):
+        tensors.append(f"{speller.tl('cast')}({numbers}, {speller.tl('float32')})")
+    tests = [" + ".join(f"{length}({tensor}.shape)" for tensor in tensors) + " == 0"] if tensors else []
+    for param in guard.params:
+        if dims := [f"({param.name}.shape[{k}] == {speller.code(d, place)})" for k, d in enumerate(param.shape or ())]:
+            tensor = f"{speller.tl('where')}(True, {param.name}, {param.name})" if param not in bases else param.name
+            tests.append(f"{' & '.join(dims)} if {length}({tensor}.shape) == {len(dims)} else False")
+    return tests[0] if len(tests) == 1 else " & ".join(f"({test})" for test in tests)

@@ -1,0 +1,14 @@
+"""ARL003: a product or a bitwise reduction in a loop only feeds an accumulator."""
+
+from collections.abc import Iterator
+
+from ascend_reduce_lint.fixes.model import Pattern
+from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel, Needs
+from ascend_reduce_lint.lints.wording import diagnostics
+
+NEEDS = Needs.LOOP | Needs.REDUCTION
+PATTERN = Pattern.OTHER
+
+
+def check(kernel: Kernel) -> Iterator[Diagnostic]:
+    return diagnostics(kernel, PATTERN)
