@@ -12,7 +12,7 @@ def kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
     total = 0.0
     for start in range(0, n, BLOCK):
         i = start + tl.arange(0, BLOCK)
-        x = tl.load(x_ptr + i, mask=i < n, other=0.0)
+        x = tl.load(x_ptr + i, mask=i < n, other=0.0).to(tl.float32)
         total += tl.sum(x)
     tl.store(out_ptr, total)
 """

@@ -20,18 +20,14 @@ SAVED = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
-    "GBK": lambda text: ("# coding: gbk\n" + text.replace("other=0.0)", "other=0.0)  # 读取")).encode("gbk"),
+    "GBK": lambda text: ("# coding: gbk\n" + text.replace(".to(tl.float32)", ".to(tl.float32)  # 读取")).encode("gbk"),
     "tabs": lambda text: text.replace("    ", "\t").encode(),
     "form feed and odd spacing": lambda text: (AWKWARD + text.replace("    for", "\x0c    for")).encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
-    "wide characters before the call": lambda text: re.sub(
-        r"(total\w* \+=)", r'"求和\u2028"; \1'.replace(r"\u2028", "\u2028"), text
+    "wide characters": lambda text: text.replace(", BLOCK):", ", BLOCK):  # 求和😀\u2028。").encode(),
+    "indented": lambda text: re.sub(
+        r"(?s)@triton.*?\n\n", lambda kernel: "if True:\n" + textwrap.indent(kernel[0], "  "), text, count=1
     ).encode(),
-    "inside a class": lambda text: (
-        re.sub(r"(?s)@triton.*?\n\n", lambda kernel: "class K:\n" + textwrap.indent(kernel[0], "  "), text, count=1)
-        .replace(" kernel[", " K.kernel[")
-        .encode()
-    ),
 }
 
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 from samples import COMMAND, FIXED, IMPORTS, KERNEL, LAUNCH, SAFE, TABLE, UNSAFE, named, write
 
-from ascend_reduce_lint import lint_source
+from ascend_reduce_lint import fix_source, lint_source
 from ascend_reduce_lint.engine.settings import Settings
 from ascend_reduce_lint.server import incremental
 from benchmarks.editor import Editor
@@ -82,24 +82,19 @@ def test_fix_all_leaves_an_unsafe_fix_which_is_offered_by_name(editor, uri):
 
 @pytest.mark.parametrize("encoding", UNITS)
 def test_positions_after_chinese_text_and_emoji(tmp_path, encoding):
-    def wide(text):
-        kernel = text.replace("total +=", '"求和😀\u2028"; total +=').replace(
-            "total_acc +=", '"求和😀\u2028"; total_acc +='
-        )
-        return "# \x0c 😀\n" + kernel + "# 完 😀"
-
+    text = "# \x0c 😀\n" + SAFE.replace("total +=", '"求和😀\u2028"; total +=') + "# 完 😀"
     capabilities = {
         "general": {"positionEncodings": [encoding]},
         "workspace": {"workspaceEdit": {"documentChanges": True}},
     }
     editor = Editor([*COMMAND, "server"], tmp_path, capabilities)
     assert editor.started["capabilities"]["positionEncoding"] == encoding
-    (diagnostic,) = editor.open(uri := "untitled:Untitled-1", text := wide(SAFE))
+    (diagnostic,) = editor.open(uri := "untitled:Untitled-1", text)
     start, end = (offset(text, diagnostic["range"][side], encoding) for side in ("start", "end"))
     assert text[start:end] == "tl.sum(x)"
     (change,) = actions(editor, uri, 12)[0]["edit"]["documentChanges"]
     assert change["textDocument"] == {"uri": uri, "version": 0}
-    assert edited(text, change["edits"], encoding) == wide(FIXED)
+    assert edited(text, change["edits"], encoding) == fix_source(text).text != text
     editor.process.terminate()
     assert editor.process.wait(timeout=30) == -signal.SIGTERM
 

@@ -126,7 +126,7 @@ def test_settings_that_cannot_be_read_stop_the_run(cli, tmp_path, spoil, cause):
 def test_an_assumed_size_that_matches_no_kernel_gets_a_warning(cli, tmp_path):
     write(tmp_path, {"k.py": SAFE.replace("other=0.0", "other=PAD") + "UNREAD = 1  # BLOK\n"})
     used, idle = ["BLOCK", "kernel.n", "PAD"], ["BLOK", "other.BLOCK", "total", "UNREAD", "out"]
-    flag = ",".join(f"{name}=64" for name in used + idle)
+    flag = ",".join(f"{name}={64 if name == 'BLOCK' else 999}" for name in used + idle)
     for args in ((), (), ("-",)):  # uncached, cached, and from standard input
         done = cli("--assume", flag, *args, stdin=(tmp_path / "k.py").read_text())
         assert done.returncode == 1 and [line.split()[2] for line in done.stderr.splitlines()] == idle

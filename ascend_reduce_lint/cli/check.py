@@ -13,7 +13,7 @@ from ascend_reduce_lint.cli.options import configuration_from, settings_options,
 from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.engine.findings import FileReport
 from ascend_reduce_lint.engine.jobs import Mode, Outcome, work
-from ascend_reduce_lint.engine.runner import Runner
+from ascend_reduce_lint.engine.runner import Outcomes, Runner
 from ascend_reduce_lint.errors import SettingsError
 from ascend_reduce_lint.report import text
 from ascend_reduce_lint.report.terminal import counted, shown_path, write, write_error, write_warning
@@ -84,7 +84,13 @@ def _check_files(runner: Runner, paths: list[str], changed_since: str | None) ->
         from ascend_reduce_lint.engine import changes
 
         files = changes.changed_since(changed_since, paths, files)
-    return runner.run(files, progress=sys.stderr.isatty())
+    return runner.run(files, _tracked if sys.stderr.isatty() else None)
+
+
+def _tracked(outcomes: Outcomes, total: int) -> Outcomes:
+    from ascend_reduce_lint.report.progress import tracked
+
+    return tracked(outcomes, total, "Checking")
 
 
 def _check_stdin(runner: Runner, filename: str | None) -> FileReport:

@@ -67,7 +67,7 @@ def _work(job: Job) -> Outcome:
     refuse_if_large(len(job.data), MAX_SCANNED_BYTES)
     document = document_of(job.path, decode(job.data, job.path)[0])
     code, warnings = document.code, document.warnings
-    if not (may_hold_kernel(job.data) and may_reduce_in_kernel(code)):
+    if not (job.settings.checks_comments_of(job.data) or (may_hold_kernel(job.data) and may_reduce_in_kernel(code))):
         if len(code) <= _MAX_SYNTAX_CHECKED_BYTES:
             check_syntax(code)
         return Outcome(neighbours={}, warnings=warnings)

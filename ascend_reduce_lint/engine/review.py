@@ -9,6 +9,7 @@ from functools import cached_property
 from ascend_reduce_lint.engine.findings import Change, Finding, Fix, Span, applied
 from ascend_reduce_lint.engine.linter import Fixed, Lint, fix_all
 from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.lints import unused_noqa
 from ascend_reduce_lint.source.documents import Cells, Document, document_of
 from ascend_reduce_lint.source.outline import jit_functions
 from ascend_reduce_lint.source.resolver import Resolver
@@ -30,6 +31,13 @@ class Review:
         left_alone = self._rows_left_alone(code)
         resolver = Resolver()  # one for each round, as it keeps the round's syntax tree alive
         lint = Lint(code, self.path, self.settings, resolver)
+        if unused_noqa.CODE in self.settings.codes:
+            # A `noqa` is not unused just because its rule is off in this run.
+            if idle := lint.directives.named() - self.settings.codes:
+                lint.directives.used |= Lint(
+                    code, self.path, self.settings._replace(codes=frozenset(idle)), resolver
+                ).directives.used
+            lint.findings = sorted([*lint.findings, *lint.directives.unused()], key=lambda finding: finding.span)
         self.files_read |= resolver.files_read
         if left_alone:
             lint.findings = [f for f in lint.findings if bisect_right(left_alone, f.span.row) % 2 == 0]
@@ -53,6 +61,10 @@ class Review:
 
     def fixed(self) -> Fixed:
         code, fixed, remaining, found = fix_all(self.document.code, self._lint)
+        # Last, as a fix can leave a `noqa` idle, or bring out a finding that it silences.
+        if unused := [finding for finding in remaining if finding.code == unused_noqa.CODE]:
+            code = applied(code, [change for finding in unused if finding.fix for change in finding.fix.changes])
+            fixed, remaining = fixed + unused, self._lint(code).findings
         text = self.document.rewritten(code)
         after = document_of(self.path, text) if fixed and isinstance(self.document, Cells) else self.document
         return Fixed(text, fixed, _placed(after, remaining), _placed(self.document, found))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 _PARALLEL_BYTES = 400_000
 _PROGRESS_BYTES = 4_000_000
 _MAX_WORKERS = 16
+Outcomes = Iterator[tuple[Job, Outcome]]
+Track = Callable[[Outcomes, int], Outcomes]  # shows the progress through this many
 
 
 class Runner:
@@ -35,7 +37,7 @@ class Runner:
         self._cache_dir = cache_dir
         self._caches: dict[str, Cache] = {}
 
-    def run(self, files: list[Found], progress: bool = False) -> list[FileReport]:
+    def run(self, files: list[Found], track: Track | None = None) -> list[FileReport]:
         """Reports, in the order of their paths, for the files that have anything to report."""
         reports, jobs = [], []
         for path, named, error, unchanged in files:
@@ -46,13 +48,14 @@ class Runner:
             except SourceError as failure:
                 reports.append(FileReport(path, b"", error=str(failure)))
                 continue
-            if (has_kernel := may_hold_kernel(data)) or named:
-                job = self.job(path, data, self._caching and has_kernel and not unchanged, unchanged)
+            settings = self.configuration.project_of(path).settings_for(path)
+            if (matters := may_hold_kernel(data) or settings.checks_comments_of(data)) or named:
+                job = Job(path, data, settings, self.mode, self._caching and matters and not unchanged, unchanged)
                 if (cached := self._cached(job)) is None:
                     jobs.append(job)
                 elif cached.findings:
                     reports.append(cached)
-        with _outcomes(jobs, progress) as outcomes:
+        with _outcomes(jobs, track) as outcomes:
             for job, outcome in outcomes:
                 report = self.finish(job, outcome)
                 if report.findings or report.error or report.warnings or report.new is not None:
@@ -61,8 +64,8 @@ class Runner:
             cache.save()
         return sorted(reports, key=lambda report: report.path)
 
-    def job(self, path: str, data: bytes, cached: bool = False, unchanged: frozenset[int] = frozenset()) -> Job:
-        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode, cached, unchanged)
+    def job(self, path: str, data: bytes) -> Job:
+        return Job(path, data, self.configuration.project_of(path).settings_for(path), self.mode)
 
     def _cache_for(self, job: Job) -> Cache | None:
         if not job.cached:
@@ -107,7 +110,7 @@ class Runner:
 
 
 @contextmanager
-def _outcomes(jobs: list[Job], progress: bool) -> Iterator[Iterator[tuple[Job, Outcome]]]:
+def _outcomes(jobs: list[Job], track: Track | None) -> Iterator[Outcomes]:
     size = sum(len(job.data) for job in jobs)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     source: Generator[tuple[Job, Outcome]] = ((job, work(job)) for job in jobs)
@@ -117,12 +120,7 @@ def _outcomes(jobs: list[Job], progress: bool) -> Iterator[Iterator[tuple[Job, O
         source = in_parallel(jobs, min(cores, len(jobs), _MAX_WORKERS, 2 * size // _PARALLEL_BYTES))
     gc.disable()
     try:
-        if progress and size >= _PROGRESS_BYTES:
-            from ascend_reduce_lint.report.progress import tracked
-
-            yield tracked(source, len(jobs), "Checking")
-        else:
-            yield source
+        yield track(source, len(jobs)) if track and size >= _PROGRESS_BYTES else source
     finally:
         source.close()
         gc.enable()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ascend_reduce_lint.errors import SettingsError, suggestion
+from ascend_reduce_lint.lints import unused_noqa
 from ascend_reduce_lint.lints.catalog import RULES
 from ascend_reduce_lint.ub.targets import DEFAULT, Target, target_named
 
@@ -17,6 +18,14 @@ class Settings(NamedTuple):
     target: Target = target_named(DEFAULT)
     assume: tuple[tuple[str, int], ...] = ()  # by `NAME` or `KERNEL.NAME`
     unsafe_fixes: bool = False
+
+    def checks_comments_of(self, data: bytes) -> bool:
+        """Whether a file may have a finding even without a kernel."""
+        return (
+            unused_noqa.CODE in self.codes
+            and (b"ARL" in data or b"ascend-reduce-lint" in data)
+            and b"noqa" in data.lower()
+        )
 
     def assumed_for(self, kernel_name: str) -> dict[str, int]:
         """The sizes stated for one kernel, by plain name. One that names the kernel wins."""

@@ -82,14 +82,15 @@ class Server(LanguageServer):
     def _settings(self, uri: str) -> Settings | None:
         """None where there is nothing to lint. They are read each time, so an edited pyproject.toml holds at once."""
         text = self._text(uri) if uri in self._buffers else ""
-        if not may_hold_kernel(text.encode(errors="replace")):
+        if not text:
             return None
         path = self._buffers[uri].path or os.path.join(self.workspace.root_path or os.getcwd(), "-")
         project = self._configuration().project_of(path)
-        if project.excludes(path, by_parents=True):
+        settings, data = project.settings_for(path), text.encode(errors="replace")
+        if project.excludes(path, by_parents=True) or not (may_hold_kernel(data) or settings.checks_comments_of(data)):
             return None
         refuse_if_large(len(text))
-        return project.settings_for(path)
+        return settings
 
     def _findings(self, uri: str) -> list[Finding]:
         settings = self._settings(uri)
