@@ -1,6 +1,6 @@
 """Time the linter beside Ruff and ast-grep, as ratios from one run.
 
-    python -m benchmarks.lint_speed CORPUS [mixed] [corpus] [fix] [start] [memory] [editor] [growth]
+    python -m benchmarks.lint_speed CORPUS [mixed] [corpus] [fix] [start] [memory] [editor]
 
 It needs `ruff`, `ast-grep` (pip install ast-grep-cli), pygls, and torch, whose source stands in for the Python that
 surrounds the kernels in a mixed repository. Each row gives the ratio of the times, and that of the CPU times.
@@ -25,6 +25,7 @@ from typing import NamedTuple
 
 import ascend_reduce_lint
 from benchmarks.editor import Editor
+from benchmarks.shapes import kernels
 
 ROUNDS = 7
 US = ["ascend-reduce-lint", "--output-format", "concise"]
@@ -32,19 +33,6 @@ UNCACHED = [*US, "--no-cache"]
 RUFF = ["ruff", "check", "--isolated", "--no-cache", "--output-format", "concise"]
 RULE = "{id: r, language: python, rule: {pattern: tl.sum($$$), inside: {kind: for_statement, stopBy: end}}}"
 AST_GREP = ["ast-grep", "scan", "--report-style", "short", "--inline-rules", RULE]
-HEAD = "import triton\nimport triton.language as tl\n"
-KERNEL = """
-@triton.jit
-def kernel{number}(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
-    total = 0.0
-    for start in range(0, n, BLOCK):
-        x = tl.load(x_ptr + start + tl.arange(0, BLOCK), mask=start + tl.arange(0, BLOCK) < n)
-{statements}    tl.store(out_ptr, total)
-
-def launch{number}(x, out):
-    kernel{number}[(1,)](x, out, x.numel(), BLOCK=128)
-"""
-PAIR = "        x = x * 0.5\n        total += tl.sum(x)\n"
 # With FlagGems, these make about 720,000 lines.
 TORCH_PARTS = ("ao", "distributed", "distributions", "fx", "nn", "onnx", "utils", "_export", "_functorch", "_vendor")
 Command = list[str]
@@ -86,18 +74,17 @@ def copy_sources(source: Path, target: Path) -> None:
         shutil.copyfile(file, copy)
 
 
-def generated(folder: Path, files: int = 1, kernels: int = 1, pairs: int = 1) -> Path:
-    text = HEAD + "".join(KERNEL.format(number=number, statements=PAIR * pairs) for number in range(kernels))
+def generated(folder: Path, count: int) -> Path:
+    """A new folder with one file of that many kernels."""
     target = Path(tempfile.mkdtemp(dir=folder))
-    for number in range(files):
-        (target / f"k{number}.py").write_text(text)
+    (target / "kernels.py").write_text(kernels(count))
     return target
 
 
 def tree(name: str, folder: Path) -> None:
     texts = [file.read_bytes() for file in (folder / name).rglob("*.py")]
-    lines, kernels = sum(text.count(b"\n") for text in texts), sum(b"@triton.jit" in text for text in texts)
-    print(f"{name}: {lines:,} lines in {len(texts):,} files, of which {kernels:,} have kernels")
+    lines, with_kernels = sum(text.count(b"\n") for text in texts), sum(b"@triton.jit" in text for text in texts)
+    print(f"{name}: {lines:,} lines in {len(texts):,} files, of which {with_kernels:,} have kernels")
     compare(f"{name}, uncached / ast-grep", [*UNCACHED, name], [*AST_GREP, name], folder)
     compare(f"{name}, cached / uncached Ruff", [*US, name], [*RUFF, name], folder)
 
@@ -118,7 +105,7 @@ def start(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    target = generated(folder, kernels=2000)
+    target = generated(folder, 2000)
     for flag in ("--no-cache", "--fix"):
         print(f"one file of 2,000 kernels, {flag}: {run([*UNCACHED, flag], target).megabytes:.0f} MB", flush=True)
 
@@ -126,7 +113,7 @@ def memory(folder: Path) -> None:
 def editor(folder: Path) -> None:
     """Each edit is in another kernel's loop, and makes a text that the server has not seen."""
     for file in (
-        generated(folder, kernels=166) / "k0.py",
+        generated(folder, 166) / "kernels.py",
         folder / "corpus/liger_kernel/ops/backends/_ascend/ops/mhc.py",
     ):
         text, connected = file.read_text(encoding="utf-8"), Editor([US[0], "server"], folder)
@@ -143,17 +130,10 @@ def editor(folder: Path) -> None:
         show(title, statistics.median(edits), statistics.median(colds), f"slowest {max(edits):.3f} s")
 
 
-def growth(folder: Path) -> None:
-    for what, size in (("files", 300), ("kernels", 200), ("pairs", 300)):
-        small, large = (generated(folder, **{what: count}) for count in (size, 10 * size))
-        title = f"{10 * size} / {size} {'pairs of statements' if what == 'pairs' else what}"
-        compare(title, [*UNCACHED, "--diff", str(large)], [*UNCACHED, "--diff", str(small)], folder)
-
-
 GROUPS: dict[str, Callable[[Path], None]] = {
     "mixed": partial(tree, "mixed"),
     "corpus": partial(tree, "corpus"),
-    **{group.__name__: group for group in (fix, start, memory, editor, growth)},
+    **{group.__name__: group for group in (fix, start, memory, editor)},
 }
 
 
