@@ -13,7 +13,7 @@ import click
 
 from ascend_reduce_lint.cli.options import configuration_from, items_of, pairs_of, settings_options
 from ascend_reduce_lint.errors import MissingRequirement, SettingsError, suggestion
-from ascend_reduce_lint.report.terminal import shown_path, write_error
+from ascend_reduce_lint.report.terminal import counted, shown_path, write_error
 
 if TYPE_CHECKING:
     from ascend_reduce_lint.verify.configurations import Stated
@@ -69,7 +69,7 @@ def _stated(dtypes: tuple[str, ...], signature: tuple[str, ...]) -> Stated:
 
 @click.command(cls=_WithCommand)
 @click.argument("paths", nargs=-1, metavar="[PATHS]... [-- COMMAND]")
-@click.option("--fix", is_flag=True, help="Apply exactly the proved fixes, unsafe ones included.")
+@click.option("--fix", is_flag=True, help="Apply the proved fixes that gain, unsafe ones included.")
 @click.option("--dtype", multiple=True, metavar="TYPES", help="The data's type, such as bf16. Default: fp32.")
 @click.option("--signature", multiple=True, metavar="NAME=TYPE", help="State a parameter: x=*bf16, n=i64, FLAG=True.")
 @click.option("--timeout", type=float, callback=_seconds, default=120, help="Seconds for one compile.")
@@ -84,9 +84,11 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
     Exits 1 when a fix is rejected, and 2 when nothing could be checked or the command failed.
     """
     from ascend_reduce_lint.report.progress import tracked
-    from ascend_reduce_lint.toolchain import compiler
+    from ascend_reduce_lint.toolchain import compiler, devices
+    from ascend_reduce_lint.ub.targets import DEFAULT
     from ascend_reduce_lint.verify import files, from_launches, from_source, showing
-    from ascend_reduce_lint.verify.verdicts import NOT_CHECKED, PROVED, REJECTED
+    from ascend_reduce_lint.verify.command import run_watched
+    from ascend_reduce_lint.verify.verdicts import Status
 
     stated, as_json = _stated(options["dtype"], options["signature"]), options["output_format"] == "json"
     if not command and not compiler.is_installed():
@@ -98,9 +100,10 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
         failed.append(path)
 
     scripts = [word for word in command if word.endswith(".py") and os.path.isfile(word)]
-    fixable = files.fixable_files(list(paths) or [".", *scripts], configuration_from(options), on_error)
+    configuration = configuration_from(options, (not options["target"] and devices.attached_chip()) or DEFAULT)
+    fixable = files.fixable_files(list(paths) or [".", *scripts], configuration, on_error)
     subjects = [subject for file in fixable for subject in file.subjects]
-    status, records = from_launches.run_command(command, subjects, as_json) if command else (0, [])
+    status, records = run_watched(command, from_launches.watch_list(subjects), as_json) if command else (0, [])
     with ExitStack() as stack:
         ascend = stack.enter_context(compiler.Compiler(options["timeout"])) if compiler.is_installed() else None
         pending = (
@@ -109,15 +112,17 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
             else from_launches.verify_launches(subject, [r for r in records if r["subject"] == number], ascend)
             for number, subject in enumerate(subjects)
         )
-        verdicts = list(tracked(pending, len(subjects), "Verifying"))
+        verdicts = showing.ranked(list(tracked(pending, len(subjects), "Verifying")))
     if status:
         write_error(f"the command exited with status {status}" + (", so no fix is applied" if options["fix"] else ""))
-    proved = {verdict.subject for verdict in verdicts if verdict.status == PROVED and options["fix"] and not status}
-    applied = {subject for file in fixable for subject in files.apply(file, proved, on_error)}
+    gaining = {verdict.subject for verdict in verdicts if not verdict.problem and not status}
+    applied = {s for file in fixable for s in files.apply(file, gaining, on_error)} if options["fix"] else None
     if as_json:
-        click.echo(json.dumps([showing.as_json(verdict, verdict.subject in applied) for verdict in verdicts], indent=1))
+        click.echo(json.dumps([showing.as_json(verdict, applied) for verdict in verdicts], indent=1))
     else:
-        showing.show(verdicts, len(applied) if options["fix"] else None)
+        showing.show(verdicts, applied)
+    if silenced := sum(file.silenced for file in fixable):
+        click.echo(f"Skipped {counted(silenced, 'finding')} that `noqa` hides.", err=as_json)
     statuses = {verdict.status for verdict in verdicts}
-    nothing_checked = statuses <= {NOT_CHECKED} and bool(command or verdicts)
-    sys.exit(2 if status or failed or nothing_checked else int(REJECTED in statuses))
+    nothing_checked = statuses <= {Status.NOT_CHECKED} and bool(command or verdicts)
+    sys.exit(2 if status or failed or nothing_checked else int(Status.REJECTED in statuses))

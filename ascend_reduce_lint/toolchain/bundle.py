@@ -45,7 +45,8 @@ def bundle_of(program: Program, kernel: Function, assumed: Mapping[str, Any]) ->
         for node in _outer_references(function):
             entries = [found for target in resolver.resolve(node, function.parent) if (found := entry(target))]
             if entries:
-                names[ast.unparse(node)] = entries[-1]  # of several, the last is the `else` of a switch
+                # Of several imports, the first is what a `try` prefers. Else the last is the `else` of a switch.
+                names[ast.unparse(node)] = entries[0 if all(kind == "import" for kind, _ in entries) else -1]
         bundle.append(
             {"name": function.name, "source": definition(function.module.source, function.node), "globals": names}
         )

@@ -1,24 +1,23 @@
-"""The signatures to compile a kernel at: each size that its file gives, with each setting of its flags."""
+"""The ways to compile a kernel: each launch that its file has, with each dtype and each setting of its flags."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Set
-from itertools import product
-from math import prod
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ascend_reduce_lint.engine.linter import Lint
-from ascend_reduce_lint.fixes.planner import trip_count
-from ascend_reduce_lint.host.bounds import Bound
-from ascend_reduce_lint.ir import dtypes
-from ascend_reduce_lint.ir.symbolic import evaluate, leaves, name_of
-from ascend_reduce_lint.ir.values import Trace, Value, origin
+from ascend_reduce_lint.host.bounds import Bound, as_bound, exactly
+from ascend_reduce_lint.host.values import Names, now
+from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.toolchain.compiler import Signature
-from ascend_reduce_lint.ub.footprint import Footprint
-from ascend_reduce_lint.verify.signatures import NotInferred, infer_types
+from ascend_reduce_lint.verify.compiling import Launch
+from ascend_reduce_lint.verify.flags import choices_for, combinations
+from ascend_reduce_lint.verify.signatures import infer_types
+from ascend_reduce_lint.verify.stand_ins import UNROLLED_TRIPS, bounding, long_length, stand_ins
+from ascend_reduce_lint.verify.strides import unit_strides
+from ascend_reduce_lint.verify.subjects import Subject
+from ascend_reduce_lint.verify.trials import spelled_out
 
-_MAX_FLAG_SETTINGS = 16
-_TRUTH_TESTS = frozenset({"effect", "phi", "choice", "not", "and", "or"})
+_SOME_STRIDE = 64
 
 
 class Stated(NamedTuple):
@@ -29,108 +28,125 @@ class Stated(NamedTuple):
     constants: Mapping[str, Any] = {}
 
 
-class Setting(NamedTuple):
-    sizes: dict[str, int]
+class Case(NamedTuple):
+    """A launch but for its tile sizes, and for the lengths that have to follow from them."""
+
+    entry: Trace
+    signature: Signature
+    ranges: dict[str, Bound]  # of the tile sizes
+    lengths: dict[str, Bound]  # the other integers that `signature` has no value for
     dtype: str
-    signatures: list[Signature]  # one for each setting of the flags
+    strided: tuple[str, ...] = ()  # the strides that are usually 1, and here are not
+
+    @property
+    def ranging(self) -> list[str]:
+        return [name for name, bound in self.ranges.items() if not bound.exact]
+
+    def at(self, sizes: Mapping[str, int]) -> Launch:
+        types, constants, options = self.signature
+        numbers = {name: int(bound.low) for name, bound in self.lengths.items() if bound.exact}
+        ceilings = {name: bound.high for name, bound in self.lengths.items() if not bound.exact}
+        numbers |= stand_ins(self.entry, {**constants, **sizes, **numbers}, ceilings, long_length(sizes))
+        constants = {**sizes, **constants, **{name: size for name, size in numbers.items() if name not in types}}
+        shown = {**constants, **dict.fromkeys(self.strided, "any"), **options}
+        label = ", ".join(filter(None, (spelled_out(shown), self.dtype)))
+        integers = {name: size for name, size in numbers.items() if name in types}
+        return Launch(self.entry, Signature(types, constants, options), label, sizes, integers, self.strided)
 
 
-def settings_of(lint: Lint, trace: Trace, stated: Stated, guards: Set[str] = frozenset()) -> Iterator[Setting]:
-    """Flags among `guards` are tried both ways, even where the file only sets them one way."""
-    assumed = dict(lint.settings.assume) | dict(stated.constants)
-    dims = [name for name, leaf in Footprint(trace).names.items() if leaf.op == "param"]
-    statics = {name: param for name, param in trace.params.items() if param.static}
-    seen = []
-    for given in lint.launches.sizes(trace.function):
-        known = {
-            name: given[name].high for name in statics if given[name].exact or (name in dims and given[name].bounded)
+class _Given(NamedTuple):
+    """What the file and the settings say of one launch."""
+
+    bounds: dict[str, Bound]  # for every parameter
+    constants: dict[str, Any]  # of the constexprs that have one value, other than tile sizes
+    options: dict[str, Any]
+
+
+def _plain(value: object) -> Any:
+    return value if isinstance(value, str) else value.low if isinstance(value, Bound) and value.exact else None
+
+
+def _givens(subject: Subject, entry: Trace, stated: Mapping[str, Any]) -> list[_Given]:
+    assumed = subject.lint.settings.assumed_for(entry.function.name)
+    sizes = subject.tile_sizes(entry)
+
+    def given(passed: Names) -> _Given:
+        values = {name: now(value) for name, value in passed.items()}
+        values |= {name: exactly(n) for name, n in {**assumed, **stated}.items() if name in entry.params}
+        plain = {name: known for name, value in values.items() if (known := _plain(value)) is not None}
+        # A flag that decides on the rewritten code is tried both ways, even where the file only sets it one way.
+        switched = {name for name in subject.guarding_flags & plain.keys() if name in entry.params} - assumed.keys()
+        constants = {
+            name: plain[name]
+            for name, param in entry.params.items()
+            if param.static and name in plain and not (name in switched and len(choices_for(param)) > 1)
         }
-        known = {name: value for name, value in known.items() if not (name in guards and _is_flag(statics[name]))}
-        known |= {name: value for name, value in assumed.items() if name in trace.params}
-        if missing := [name for name in dims if name not in known]:
-            flags = " ".join(f"--assume {name}=SIZE" for name in missing)
-            raise NotInferred(f"the file does not bound {', '.join(missing)}; give `{flags}`, or verify real launches")
-        if known in seen:
-            continue
-        seen.append(known)
-        open_names = [name for name in statics if name not in known]
-        choices = {name: _choices(statics[name], given[name], trace, known) for name in open_names}
+        constants |= {name: value for name, value in stated.items() if name in entry.params}
+        return _Given(
+            {name: Bound(*as_bound(values.get(name))[:2]) for name in entry.params},
+            {name: value for name, value in constants.items() if name not in sizes},
+            {name: value for name, value in plain.items() if name not in (*entry.params, "warmup")},
+        )
+
+    return list({repr(each): each for each in map(given, subject.lint.program.arguments(entry.function))}.values())
+
+
+def _ranges(subject: Subject, entry: Trace, given: _Given) -> dict[str, Bound]:
+    """A size that is also the count of an unrolled loop stays small."""
+    unrolled = {name for loop in entry.loops if loop.unrolled for name in bounding(loop)}
+    bounds = {name: given.bounds[name] for name in subject.tile_sizes(entry)}
+    return {name: exactly(UNROLLED_TRIPS) if name in unrolled and not b.bounded else b for name, b in bounds.items()}
+
+
+def _lengths(entry: Trace, given: _Given, signature: Signature, ranges: Mapping[str, Bound]) -> dict[str, Bound]:
+    rest = (name for name in entry.params if name not in signature.constants and name not in ranges)
+    return {name: given.bounds[name] for name in rest if signature.types.get(name, "i")[0] in "iu"}
+
+
+def cases_of(subject: Subject, entry: Trace, stated: Stated) -> Iterator[Case]:
+    strides = unit_strides(entry) - stated.types.keys()
+    for given in _givens(subject, entry, stated.constants):
+        ranges = _ranges(subject, entry, given)
+        unset = [p for name, p in entry.params.items() if p.static and name not in {**given.constants, **ranges}]
+        choices = {param.name: found for param in unset if (found := choices_for(param))}
         for dtype in stated.dtypes:
-            types = infer_types(trace, dtype, {**stated.types, **known})
-            types |= {name: kind for name, kind in stated.types.items() if name in trace.params}
-            signatures = [Signature(types, known | flags) for flags in _combinations(choices)]
-            yield Setting({name: int(known[name]) for name in dims}, dtype, signatures)
+            types = infer_types(entry, dtype, {**stated.types, **given.constants})
+            types |= {name: kind for name, kind in stated.types.items() if name in entry.params}
+            for flags in combinations(choices):
+                signature = Signature(types, given.constants | flags, given.options)
+                lengths = _lengths(entry, given, signature, ranges)
+                guessed = [name for name, bound in lengths.items() if name in strides and not bound.exact]
+                # A launch folds a 1 into the code.
+                ones = [name for name, bound in lengths.items() if bound.low == bound.high == 1]
+                yield _folded(Case(entry, signature, ranges, lengths, dtype), ones + guessed)
+                if guessed:
+                    lengths = lengths | dict.fromkeys(guessed, exactly(_SOME_STRIDE))
+                    yield _folded(Case(entry, signature, ranges, lengths, dtype, tuple(guessed)), ones)
 
 
-def _uses(param: Value) -> Iterator[tuple[Value, Value]]:
-    pending = [param]
-    while pending:
-        value = pending.pop()
-        for user in value.users:
-            if user.op == "bind" or (user.op == "call" and user.detail is value):
-                pending.append(user)
-            elif user.op != "call" or user.detail is None:
-                yield value, user
+def _folded(case: Case, ones: list[str]) -> Case:
+    types, constants, options = case.signature
+    types = {name: kind for name, kind in types.items() if name not in ones}
+    return case._replace(
+        signature=Signature(types, constants | dict.fromkeys(ones, 1), options),
+        lengths={name: bound for name, bound in case.lengths.items() if name not in ones},
+    )
 
 
-def _choices(param: Value, bound: Bound, trace: Trace, known: Mapping[str, Any]) -> list[Any]:
-    """The values to try for a constexpr that the file leaves open."""
-    options: list[Any] = []
-    uses = list(_uses(param))
-    for value, user in uses:
-        if user.op in ("cast", "full") and user.args[1] is value:
-            return [{"dtype": "fp32"}]
-        if user.op in ("attribute", "item") or (user.op == "call" and _is_callee(value, user, trace)):
-            raise NotInferred(
-                f"cannot infer a value for `{param.detail}`; state it with `--signature {param.detail}=VALUE`"
-            )
-        if user.op in ("==", "!="):
-            other = origin(user.args[user.args[0] is value])
-            compared = other.detail if other.op == "literal" else evaluate(other)
-            options += [] if compared is None else [compared]
-    if _is_flag(param):
-        return [True, False]
-    if options and all(isinstance(option, str) for option in options):
-        return [*dict.fromkeys(options), ""]
-    only_compared = all(user.op in ("==", "!=", *_TRUTH_TESTS) for _, user in uses)
-    if options and only_compared:
-        return [*dict.fromkeys(options), max(option for option in options if not isinstance(option, str)) + 1]
-    if uses and all(dtypes.is_float(user.dtype) and user.op != "/" for _, user in uses):  # such as an epsilon
-        return [0.5]
-    return [min(_stand_in(param, trace, known), int(min(bound.high, 2**30)))]
+def cases_like(subject: Subject, launch: Launch) -> Iterator[Case]:
+    """A real launch at each size that the file bounds, with lengths that keep its loops running there."""
+    entry, (types, constants, options) = launch.entry, launch.signature
+    counts = {name for loop in entry.loops if not loop.unrolled for name in bounding(loop)}
+    kept = {name: value for name, value in constants.items() if name not in counts or type(value) is not int}
+    kept = {name: value for name, value in kept.items() if name not in launch.sizes}
+    unfolded = [name for name in constants if name not in kept and not entry.params[name].static]
+    for given in _givens(subject, entry, {}):
+        ranges = {n: given.bounds[n] if given.bounds[n].bounded else exactly(s) for n, s in launch.sizes.items()}
+        signature = Signature(
+            types | dict.fromkeys(unfolded, "i32"), kept | given.constants, {**options, **given.options}
+        )
+        yield Case(entry, signature, ranges, _lengths(entry, given, signature, ranges), data_types(signature))
 
 
-def _is_flag(param: Value) -> bool:
-    """Whether it is only ever tested for truth."""
-    uses = list(_uses(param))
-    tests = (user.op in _TRUTH_TESTS and (user.op not in ("phi", "choice") or user.args[2] is v) for v, user in uses)
-    return bool(uses) and all(tests)
-
-
-def _is_callee(value: Value, call: Value, trace: Trace) -> bool:
-    return trace.at.get(getattr(call.node, "func", call.node)) is value
-
-
-def _stand_in(param: Value, trace: Trace, known: Mapping[str, Any]) -> int:
-    """A length or a stride. It must make loops run several times, and unrolled ones not too often."""
-    numbers = {name: value for name, value in known.items() if type(value) is int}
-    loops = [loop for loop in trace.loops if loop.bounds and param.detail in map(name_of, leaves(loop.bounds[1]))]
-    if not loops:
-        return 3 * max([2, *numbers.values()])
-    for size in (2**power for power in range(1, 24)):
-        trips = [trip_count(loop, numbers | {param.detail: size}) for loop in loops]
-        if all(count is None or count >= 2 for count in trips):
-            break
-    unrolls = any(loop.unrolled for loop in loops)
-    return size if unrolls or None not in trips else 3 * max([size, *numbers.values()])
-
-
-def _combinations(choices: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    """Every combination. Where there are too many: all first values, all last, and each one change from either."""
-    if prod(map(len, choices.values())) <= _MAX_FLAG_SETTINGS:
-        return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-    found: list[dict[str, Any]] = []
-    for end in (0, -1):
-        base = {name: options[end] for name, options in choices.items()}
-        found += [base | {name: option} for name, options in choices.items() for option in options]
-    return [flags for place, flags in enumerate(found) if flags not in found[:place]]
+def data_types(signature: Signature) -> str:
+    return ", ".join(dict.fromkeys(kind[1:] for kind in signature.types.values() if kind.startswith("*")))

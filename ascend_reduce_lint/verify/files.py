@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from ascend_reduce_lint.engine.config import Configuration
@@ -10,6 +10,8 @@ from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.engine.linter import Lint
 from ascend_reduce_lint.engine.runner import Runner
 from ascend_reduce_lint.errors import SourceError
+from ascend_reduce_lint.source.documents import Document, document_of
+from ascend_reduce_lint.source.reading import may_hold_kernel, read_if_present
 from ascend_reduce_lint.source.text import decode, encode_like, parse
 from ascend_reduce_lint.source.writing import replace
 from ascend_reduce_lint.verify.subjects import Subject
@@ -20,32 +22,48 @@ OnError = Callable[[str, str], None]
 class Fixable(NamedTuple):
     path: str
     data: bytes
+    document: Document
     subjects: list[Subject]
+    silenced: int  # the reductions whose finding a `noqa` hides
 
 
 def fixable_files(paths: list[str], configuration: Configuration, on_error: OnError) -> list[Fixable]:
     runner = Runner(configuration, "check", writes=False, cache=False, cache_dir=None)
+    files = discover(paths, configuration)
+    reports = {report.path: report for report in runner.run(files)}
     found = []
-    for report in runner.run(discover(paths, configuration)):
-        if report.error:
-            on_error(report.path, report.error)
-        elif any(finding.fix for finding in report.findings):
-            lint = Lint(
-                decode(report.data)[0], report.path, runner.job(report.path, report.data).settings, keep_plans=True
+    for path, *_ in files:
+        report = reports.get(path)
+        if report and report.error:
+            on_error(path, report.error)
+            continue
+        data = report.data if report else read_if_present(path) or b""
+        if (report and any(finding.fix for finding in report.findings)) or _may_hide_a_fix(data):
+            document = document_of(path, decode(data, path)[0])
+            try:
+                lint = Lint(document.code, path, runner.job(path, data).settings, keep_plans=True)
+            except SourceError as error:
+                on_error(path, str(error))
+                continue
+            found.append(
+                Fixable(path, data, document, [Subject(lint, fix) for fix in lint.planned], len(lint.silenced))
             )
-            found.append(Fixable(report.path, report.data, [Subject(lint, fix) for fix in lint.planned]))
     return found
 
 
-def apply(file: Fixable, proved: set[Subject], on_error: OnError) -> list[Subject]:
+def _may_hide_a_fix(data: bytes) -> bool:
+    return may_hold_kernel(data) and b"noqa" in data.lower()
+
+
+def apply(file: Fixable, wanted: Container[Subject], on_error: OnError) -> list[Subject]:
     """Gives the fixes that were written."""
-    chosen = [subject for subject in file.subjects if subject in proved]
+    chosen = [subject for subject in file.subjects if subject in wanted]
     # A helper's fix and its caller's were each compiled without the other, and share the buffer.
     chosen = [s for s in chosen if not any(s.function in other.users[1:] for other in chosen)]
     if chosen:
         try:
-            parse(text := chosen[0].lint.rewritten([subject.fix for subject in chosen]))
-            replace(file.path, file.data, encode_like(text, file.data))
+            parse(code := chosen[0].lint.rewritten([subject.fix for subject in chosen]))
+            replace(file.path, file.data, encode_like(file.document.rewritten(code), file.data, file.path))
         except SourceError as error:
             on_error(file.path, str(error))
             return []

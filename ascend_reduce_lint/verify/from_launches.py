@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from ascend_reduce_lint.toolchain.bundle import definition
 from ascend_reduce_lint.toolchain.compiler import Compiler, Signature
 from ascend_reduce_lint.toolchain.devices import Timing
-from ascend_reduce_lint.ub.footprint import Footprint
-from ascend_reduce_lint.verify.command import run_watched
-from ascend_reduce_lint.verify.from_source import compile_pairs, label_of, with_largest_fit
+from ascend_reduce_lint.toolchain.model.launch import modelled
+from ascend_reduce_lint.verify.compiling import Launch, Versions
+from ascend_reduce_lint.verify.configurations import Case, cases_like, data_types
+from ascend_reduce_lint.verify.from_source import trials_of, with_largest_fit
 from ascend_reduce_lint.verify.journal import Record
+from ascend_reduce_lint.verify.problems import Cause, Problem
 from ascend_reduce_lint.verify.subjects import Subject
-from ascend_reduce_lint.verify.verdicts import Run, Trial, Verdict, judge
+from ascend_reduce_lint.verify.trials import Run, Trial, spelled_out
+from ascend_reduce_lint.verify.verdicts import Status, Verdict, judge
 
 
-def _watch_list(subjects: list[Subject]) -> dict[str, list[Record]]:
+def watch_list(subjects: list[Subject]) -> dict[str, list[Record]]:
     """For each function that may be launched, by file and first row: the fixes that it runs."""
     watched: dict[str, list[Record]] = {}
     for number, subject in enumerate(subjects):
@@ -32,37 +34,59 @@ def _watch_list(subjects: list[Subject]) -> dict[str, list[Record]]:
     return watched
 
 
-def run_command(command: Sequence[str], subjects: list[Subject], quiet: bool) -> tuple[int, list[Record]]:
-    """Its exit status, and a record of each launch that was compared. `quiet` keeps standard output for us."""
-    status, records = run_watched(command, _watch_list(subjects), quiet)
-    return status, [record for record in records if record["run"]]
-
-
 def verify_launches(subject: Subject, records: list[Record], compiler: Compiler | None) -> Verdict:
-    trials, compiles = [], {}
-    unfit = None
-    for record in records:
-        if "signature" not in record:
-            trials.append(Trial("its first launch", {}, run=Run(**record["run"])))
-            continue
-        signature = Signature(*record["signature"])
-        entry = subject.lint.program.trace(subject.users[record["user"]])
-        run = Run(**record["run"])
-        run = run._replace(times=run.times and (Timing(*run.times[0]), Timing(*run.times[1])))
-        key = json.dumps([record["user"], signature])
-        if compiler and entry and key not in compiles:
-            (compiles[key],) = compile_pairs(subject, entry, [signature], compiler)
-        kinds = dict.fromkeys(kind[1:] for kind in signature.types.values() if kind.startswith("*"))
-        trial = Trial(label_of(signature.constants, *kinds), record["numbers"], compiles.get(key), run, key)
-        # A kernel that ran, but that we cannot cut out of its package, is judged by its run.
-        if trial.compiled and trial.compiled[0].status == "rejected":
-            trial = trial._replace(compiled=None)
-        trials.append(trial)
-        if trial.objection and entry and not unfit:
-            unfit = (
-                entry,
-                {n: signature.constants[n] for n in Footprint(entry).names if n in signature.constants},
-                [signature],
-            )
+    if not records:
+        return Verdict(subject, [], Problem(Cause.NEVER_LAUNCHED, "the command never launched it"))
+    versions = Versions(subject, compiler) if compiler else None
+    trials = [_trial(subject, record, versions) for record in records]
     verdict = judge(subject, trials)
-    return with_largest_fit(verdict, *unfit, compiler) if unfit and compiler else verdict
+    if verdict.status is Status.PROVED and (cases := list(_not_launched(subject, trials))):
+        at_caps = [trial._replace(weight=0) for trial in trials_of(cases, versions)] if versions else []
+        compiled = [trial for trial in at_caps if _can_be_cut_out(trial)]
+        verdict = judge(subject, trials + compiled)
+        if not compiled and not subject.public.safe:
+            allowed = spelled_out({name: int(bound.high) for name, bound in cases[0].ranges.items()})
+            text = f"the file allows {allowed}, which was neither launched nor compiled"
+            return verdict._replace(problem=Problem(Cause.CAP_NOT_COMPILED, text))
+    return with_largest_fit(verdict, versions) if versions else verdict
+
+
+def _trial(subject: Subject, record: Record, versions: Versions | None) -> Trial:
+    entry = subject.lint.program.trace(subject.users[record["user"]])
+    assert entry
+    signature = Signature(*record.get("signature", ({}, {})))
+    label = ", ".join(filter(None, [spelled_out({**signature.constants, **signature.options}), data_types(signature)]))
+    sizes = {name: signature.constants[name] for name in subject.tile_sizes(entry) if name in signature.constants}
+    launch = Launch(entry, signature, label, sizes, record.get("numbers", {}))
+    fields = record["run"]
+    problem = Problem(Cause(fields["problem"][0]), fields["problem"][1]) if "problem" in fields else None
+    times = (Timing(*fields["times"][0]), Timing(*fields["times"][1])) if "times" in fields else None
+    trial = Trial(launch, run=Run(fields["device"], fields["error"], problem, times), weight=record.get("launches", 1))
+    if not versions or "signature" not in record:
+        return trial
+    (pair,) = versions.pairs([launch])
+    compiled = trial._replace(compiled=pair, group=repr(signature))
+    if "grid" in record:
+        before, after = (modelled(each, launch.integers, record["grid"]) for each in pair)
+        compiled = compiled._replace(estimates=(before, after))
+    return compiled if _can_be_cut_out(compiled) else trial
+
+
+def _can_be_cut_out(trial: Trial) -> bool:
+    """A kernel that ran, but does not compile outside its package, is judged by its run."""
+    return bool(trial.compiled and trial.compiled[0].status != "rejected")
+
+
+def _not_launched(subject: Subject, trials: list[Trial]) -> Iterator[Case]:
+    """The sizes that the file allows beyond those launched, for each kind of launch."""
+    kinds: dict[str, list[Launch]] = {}
+    for trial in trials:
+        if not trial.problem:
+            launch = trial.launch
+            rest = launch.resized(dict.fromkeys(launch.sizes, 0)).signature
+            kinds.setdefault(repr((launch.entry.function.node.lineno, rest)), []).append(launch)
+    for launches in kinds.values():
+        largest = max(launches, key=lambda launch: tuple(launch.sizes.values()))
+        for case in cases_like(subject, largest):
+            if not any(all(b.high == each.sizes.get(name) for name, b in case.ranges.items()) for each in launches):
+                yield case

@@ -2,73 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
-from ascend_reduce_lint.fixes.grading import Numbers, shrunk, spelled
-from ascend_reduce_lint.ir.values import Trace
-from ascend_reduce_lint.toolchain.compiler import Compiler, Request, Signature
-from ascend_reduce_lint.toolchain.instructions import Compiled
-from ascend_reduce_lint.verify.configurations import Setting, Stated, settings_of
-from ascend_reduce_lint.verify.signatures import NotInferred
+from ascend_reduce_lint.toolchain.compiler import Compiler
+from ascend_reduce_lint.toolchain.model.launch import modelled
+from ascend_reduce_lint.ub.settings import Numbers, shrunk
+from ascend_reduce_lint.verify.compiling import Launch, Versions
+from ascend_reduce_lint.verify.configurations import Case, Stated, cases_of
+from ascend_reduce_lint.verify.ladders import Ladder
+from ascend_reduce_lint.verify.problems import LACKS_ROOM, Cause, NotCheckable, Problem
+from ascend_reduce_lint.verify.stand_ins import long_length
 from ascend_reduce_lint.verify.subjects import Subject
-from ascend_reduce_lint.verify.verdicts import NOT_CHECKED, Trial, Verdict, judge
-
-
-def compile_pairs(
-    subject: Subject, entry: Trace, signatures: list[Signature], compiler: Compiler
-) -> Iterator[tuple[Compiled, Compiled]]:
-    bundles, chip = subject.bundles(entry.function), subject.lint.settings.target.chip
-    results = compiler.compile([Request(bundle, signature, chip) for signature in signatures for bundle in bundles])
-    return zip(results, results, strict=True)
-
-
-def label_of(constants: Mapping[str, Any], *rest: str) -> str:
-    shown = (f"{name}={value['dtype'] if isinstance(value, dict) else value}" for name, value in constants.items())
-    return ", ".join([*shown, *rest])
-
-
-def _trials(subject: Subject, entry: Trace, setting: Setting, compiler: Compiler) -> list[Trial]:
-    group = f"{entry.function.name} {setting.sizes} {setting.dtype}"
-    pairs = compile_pairs(subject, entry, setting.signatures, compiler)
-    return [
-        Trial(label_of(signature.constants, setting.dtype), signature.constants, pair, group=group)
-        for signature, pair in zip(setting.signatures, pairs, strict=True)
-    ]
+from ascend_reduce_lint.verify.trials import Trial
+from ascend_reduce_lint.verify.verdicts import Verdict, judge
 
 
 def verify_source(subject: Subject, stated: Stated, compiler: Compiler) -> Verdict:
-    guards = subject.guarding_flags
     try:
-        settings = [(entry, s) for entry in subject.entries for s in settings_of(subject.lint, entry, stated, guards)]
-    except NotInferred as reason:
-        return Verdict(subject, NOT_CHECKED, str(reason), [])
-    if not settings:
-        return Verdict(subject, NOT_CHECKED, "no kernel of this file launches it", [])
-    groups = [_trials(subject, entry, setting, compiler) for entry, setting in settings]
-    verdict = judge(subject, [trial for group in groups for trial in group])
-    if verdict.status == NOT_CHECKED and "does not compile" in verdict.reason:
-        types = label_of(settings[0][1].signatures[0].types)
-        return verdict._replace(reason=f"{verdict.reason} (inferred {types}; correct any with `--signature NAME=TYPE`)")
-    for (entry, setting), group in zip(settings, groups, strict=True):
-        if failing := [sig for sig, trial in zip(setting.signatures, group, strict=True) if trial.objection]:
-            return with_largest_fit(verdict, entry, setting.sizes, failing, compiler)
-    return verdict
+        cases = [case for entry in subject.entries for case in cases_of(subject, entry, stated)]
+    except NotCheckable as error:
+        return Verdict(subject, [], error.problem)
+    if not cases:
+        return Verdict(subject, [], Problem(Cause.NO_CALLER, "no kernel of this file launches it"))
+    versions = Versions(subject, compiler)
+    return with_largest_fit(judge(subject, trials_of(cases, versions)), versions)
 
 
-def with_largest_fit(
-    verdict: Verdict, entry: Trace, sizes: Numbers, signatures: list[Signature], compiler: Compiler
-) -> Verdict:
+def trials_of(cases: list[Case], versions: Versions) -> list[Trial]:
+    """Every case of known sizes, and the others up to the first objection: searching them takes many compiles."""
+    trials: dict[str, Trial] = {}
+
+    def add(case: Case, launch: Launch, typical: bool) -> Trial:
+        (pair,) = versions.pairs([launch])
+        loaded = long_length(launch.sizes)
+        before, after = (modelled(compiled, launch.integers, (1,), loaded) for compiled in pair)
+        group = launch.entry, case.dtype, tuple(case.ranges.values())
+        trial = Trial(launch, pair, None, (before, after), int(typical), group)
+        return trials.setdefault(repr((launch.entry.function.node.lineno, launch.signature)), trial)
+
+    fixed = [(case, Ladder(case, versions).first()) for case in cases if not case.strided and not case.ranging]
+    versions.pairs([launch for _, launch in fixed])  # side by side
+    if any([add(case, launch, True).objects for case, launch in fixed]):  # noqa: C419
+        return list(trials.values())
+    searches: list[tuple[Case, str | None]] = [(case, None) for case in cases if case.ranging or case.strided]
+    searches += [(case, name) for case in cases if len(case.ranging) > 1 for name in case.ranging]
+    for case, alone in sorted(searches, key=lambda search: bool(search[0].strided)):
+        for launch in Ladder(case, versions, alone).launches():
+            if add(case, launch, not case.strided and not alone).objects:
+                return list(trials.values())
+    return list(trials.values())
+
+
+def with_largest_fit(verdict: Verdict, versions: Versions) -> Verdict:
     """Halve the block until the rewrite compiles and keeps whatever double buffering the original has."""
+    if not (verdict.culprit and verdict.problem and verdict.problem.cause in LACKS_ROOM):
+        return verdict
+    sizes = dict(verdict.culprit.launch.sizes)
+    unfit = [trial.launch for trial in verdict.trials if trial.objects and trial.launch.sizes == sizes]
 
-    def fits(trial: Numbers) -> bool:
-        resized = [signature._replace(constants=signature.constants | trial) for signature in signatures]
-        return trial != sizes and all(
+    def fits(smaller: Numbers) -> bool:
+        return all(
             after.status == "ok" and after.double_buffered >= before.double_buffered
-            for before, after in compile_pairs(verdict.subject, entry, resized, compiler)
+            for before, after in versions.pairs([launch.resized(smaller) for launch in unfit])
         )
 
-    lacks_room = "overflows" in verdict.reason or "double buffering" in verdict.reason
-    if lacks_room and (smaller := shrunk(sizes, fits)):
-        return verdict._replace(reason=f"{verdict.reason}; it fits at {spelled(smaller)}", largest_fit=sizes | smaller)
-    return verdict
+    changed = shrunk(sizes, fits)
+    return verdict._replace(largest_fit=sizes | changed) if changed else verdict

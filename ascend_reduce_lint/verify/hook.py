@@ -17,7 +17,8 @@ from types import ModuleType
 from typing import Any
 
 from ascend_reduce_lint.errors import brief
-from ascend_reduce_lint.verify.journal import Journal, Record
+from ascend_reduce_lint.verify.journal import Journal, Record, failed
+from ascend_reduce_lint.verify.problems import Cause
 
 _LAUNCHERS = {"triton.runtime.jit": "JITFunction", "triton.runtime.interpreter": "InterpretedFunction"}
 
@@ -76,6 +77,6 @@ class _PatchOnImport(MetaPathFinder):
 
                 found.append(Witness(kernel, launch, entry, self.journal))
             except Exception as error:
-                run = {"device": "", "obstacle": f"the command's Python cannot load the comparison: {brief(error)}"}
-                self.journal.write(self.journal.start(entry), run=run)
+                text = f"the command's Python cannot load the comparison: {brief(error)}"
+                self.journal.start(entry, run=failed(Cause.NOT_COMPARED, text))
         return found

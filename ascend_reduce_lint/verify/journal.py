@@ -7,7 +7,14 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from ascend_reduce_lint.verify.problems import Cause
+
 Record = dict[str, Any]
+
+
+def failed(cause: Cause, text: str, device: str = "", error: float = 0.0) -> Record:
+    """The `run` field of a launch whose two versions were not found equal."""
+    return {"device": device, "error": error, "problem": [cause, text]}
 
 
 class Journal:

@@ -1,128 +1,73 @@
-"""From trials to a verdict. Not checked never counts as proved."""
+"""From trials to a verdict. Not checked never counts as proved, and proved is not yet a gain."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from enum import Enum
+from typing import NamedTuple
 
-from ascend_reduce_lint.fixes.model import Plan
-from ascend_reduce_lint.fixes.planner import trip_count
-from ascend_reduce_lint.ir.symbolic import evaluate
-from ascend_reduce_lint.toolchain.devices import Timing, is_slower
-from ascend_reduce_lint.toolchain.instructions import Compiled
+from ascend_reduce_lint.toolchain.model.launch import Bound
+from ascend_reduce_lint.verify.gains import Gain, gain_of
+from ascend_reduce_lint.verify.problems import OBJECTIONS, Cause, Problem
 from ascend_reduce_lint.verify.subjects import Subject
-
-PROVED, REJECTED, NOT_CHECKED = "proved", "rejected", "not checked"
-
-
-class Run(NamedTuple):
-    """Both versions on copies of one launch's arguments."""
-
-    device: str
-    error: float = 0.0
-    difference: str | None = None  # why they are not equal
-    obstacle: str | None = None  # why they could not be compared
-    times: tuple[Timing, Timing] | None = None
+from ascend_reduce_lint.verify.trials import Trial
 
 
-class Trial(NamedTuple):
-    label: str
-    numbers: Mapping[str, Any]  # the arguments that are numbers, by parameter
-    compiled: tuple[Compiled, Compiled] | None = None
-    run: Run | None = None
-    group: str = ""  # trials of one group differ only in flags
-
-    @property
-    def objection(self) -> str | None:
-        if self.run and self.run.difference:
-            return f"differs: {self.run.difference}"
-        if self.compiled and self.compiled[0].status == "ok":
-            before, after = self.compiled
-            if after.status == "overflow":
-                return f"overflows: it {after.detail}"
-            if after.status in ("rejected", "failed"):
-                return f"does not compile: {after.detail}"
-            if after.status == "ok" and before.double_buffered and not after.double_buffered:
-                return "loses double buffering"
-        if self.run and self.run.times and is_slower(*self.run.times):
-            return f"is slower ({self.speedup:.2f}x)"
-        return None
-
-    @property
-    def obstacle(self) -> str | None:
-        """Why this trial shows nothing."""
-        if self.run and self.run.obstacle:
-            return self.run.obstacle
-        if self.compiled:
-            before, after = self.compiled
-            if crash := next((each.detail for each in self.compiled if each.status == "crashed"), None):
-                return crash
-            if before.status != "ok" and (before.status, after.status) != ("overflow", "ok"):
-                fault = "overflows too" if before.status == "overflow" else "does not compile"
-                return f"the original {fault}: {before.detail}"
-        return None
-
-    @property
-    def speedup(self) -> float | None:
-        return self.run.times[0].median / self.run.times[1].median if self.run and self.run.times else None
+class Status(str, Enum):
+    PROVED = "proved"
+    REJECTED = "rejected"
+    NOT_CHECKED = "not checked"
 
 
 class Verdict(NamedTuple):
     subject: Subject
-    status: str
-    reason: str
     trials: list[Trial]
-    basis: str | None = None  # "compiled", "run" or "compiled and run"
-    largest_fit: dict[str, int] | None = None
+    problem: Problem | None = None  # why the fix is not to be applied
+    culprit: Trial | None = None  # where that showed
+    gain: Gain | None = None
+    largest_fit: Mapping[str, int] | None = None
 
-
-def trips_of(subject: Subject, trial: Trial) -> list[int | None]:
-    """How often each rewritten reduction ran, where the arguments say. A helper's are not the launch's."""
-    if subject.entries != [subject.trace]:
-        return [None] * len(subject.plans)
-    return [_trips(plan, dict(trial.numbers)) for plan in subject.plans]
-
-
-def _trips(plan: Plan, numbers: dict[str, Any]) -> int | None:
-    counts: list[int | None] = []
-    for reduction in plan.moved:
-        count: int | None = 1
-        for block in reduction.block.up_to(None):
-            decided = block.condition and evaluate(block.condition, numbers, cautious=True)
-            if decided is not None and bool(decided) != block.taken:
-                count = 0
-            elif block.loop and block is block.loop.body and block.loop.start >= plan.loop.start and count != 0:
-                each = trip_count(block.loop, numbers)
-                count = 0 if each == 0 else None if each is None or count is None else count * each
-        counts.append(count)
-    return None if None in counts else max(count or 0 for count in counts)
+    @property
+    def status(self) -> Status:
+        if not self.problem or self.problem.cause in (Cause.NO_GAIN, Cause.GAIN_UNKNOWN):
+            return Status.PROVED
+        return Status.REJECTED if self.problem.cause in OBJECTIONS else Status.NOT_CHECKED
 
 
 def judge(subject: Subject, trials: list[Trial]) -> Verdict:
-    def verdict(status: str, reason: str, basis: str | None = None) -> Verdict:
-        return Verdict(subject, status, reason, trials, basis)
-
-    if not trials:
-        return verdict(NOT_CHECKED, "the command never launched it")
-    if objected := next((trial for trial in trials if trial.objection), None):
-        return verdict(REJECTED, f"at {objected.label} the rewrite {objected.objection}")
-    passed = [trial for trial in trials if not trial.obstacle]
+    passed = [trial for trial in trials if not trial.problem]
     covered = {trial.group for trial in passed}
-    for trial in trials:
-        statuses = {compiled.status for compiled in trial.compiled or ()}
-        # Where the original overflows, or its flags contradict each other, there is nothing to break.
-        excused = passed and "crashed" not in statuses and ("overflow" in statuses or trial.group in covered)
-        if trial.obstacle and (not excused or (trial.run and trial.run.obstacle)):
-            return verdict(NOT_CHECKED, f"at {trial.label} {trial.obstacle}")
-    reached = [
-        [count != 0 for count in trips_of(subject, trial)]
-        for trial in passed
-        if not trial.compiled or trial.compiled[0].fingerprint != trial.compiled[1].fingerprint
-    ]
-    if not reached or not all(map(any, zip(*reached, strict=True))):
-        return verdict(NOT_CHECKED, "none of these arguments reach all of the rewritten code")
-    parts = {"compiled": any(trial.compiled for trial in passed), "run": any(trial.run for trial in passed)}
-    basis = " and ".join(name for name, done in parts.items() if done)
-    devices = ", ".join(dict.fromkeys(trial.run.device for trial in passed if trial.run))
-    reason = f"{basis} on {devices}" if devices else "compiled only"
-    return verdict(PROVED, reason if parts["compiled"] else f"{reason}; not compiled for Ascend", basis)
+    unexcused = (trial for trial in trials if trial.problem and not _is_excused(trial, covered))
+    if culprit := min(unexcused, key=lambda trial: not trial.objects, default=None):
+        return Verdict(subject, trials, culprit.problem, culprit)
+    reaching = [trial for trial in passed if trial.changes_code]
+    counts = [subject.trips(trial.launch.entry, trial.launch.numbers) for trial in reaching]
+    if not counts or any(set(each) == {0} for each in zip(*counts, strict=True)):
+        unreached = Problem(Cause.NOT_REACHED, "none of these arguments reach all of the rewritten code")
+        return Verdict(subject, trials, unreached)
+    gain = gain_of(reaching)
+    once = all(count in (0, 1) for trial, each in zip(reaching, counts, strict=True) if trial.weight for count in each)
+    return Verdict(subject, trials, _shortfall(gain, reaching, once), gain=gain)
+
+
+def _is_excused(trial: Trial, covered: set[object]) -> bool:
+    """Where the original overflows, or its flags contradict each other, there is nothing to break."""
+    cause = trial.problem and trial.problem.cause
+    if cause in (Cause.ORIGINAL_OVERFLOWS, Cause.ORIGINAL_RAISED, Cause.NEVER_LAUNCHED):
+        return bool(covered)
+    return cause is Cause.ORIGINAL_BROKEN and trial.group in covered
+
+
+def _shortfall(gain: Gain | None, trials: list[Trial], once: bool) -> Problem | None:
+    if gain and gain.pays:
+        return None
+    why = "; the loop runs once" * once
+    estimates = [estimate for trial in trials if trial.weight for estimate in trial.estimates or ()]
+    if gain and gain.loses:
+        return Problem(Cause.SLOWER, f"the rewrite is slower ({gain}){why}")
+    if not gain and not once:
+        reason = next((each.reason for each in estimates if each.reason), "there is no listing of Ascend's to model")
+        return Problem(Cause.GAIN_UNKNOWN, f"its gain is unknown: {reason}")
+    if shared := [each.bound.value for each in estimates if each.bound in (Bound.L2, Bound.HBM) and each.bound]:
+        why = why or f"; the {shared[0]} bounds the time"
+    return Problem(Cause.NO_GAIN, "it gains nothing" + (f" ({gain})" if gain else "") + why)
