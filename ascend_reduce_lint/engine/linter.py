@@ -31,6 +31,7 @@ from ascend_reduce_lint.source.text import last_row
 _MAX_ROUNDS = 8
 _LARGE_TEXT = 300_000
 _RECURSION_LIMIT = 8000
+_OBJECTS_BETWEEN_PASSES = 50_000
 
 
 class Rewrite(NamedTuple):
@@ -48,8 +49,10 @@ class Fixed(NamedTuple):
 
 
 @contextmanager
-def _deep_recursion() -> Iterator[None]:
-    limit = sys.getrecursionlimit()
+def _room_to_analyse() -> Iterator[None]:
+    """A deep stack, and few passes of the collector: each would search the whole syntax tree again."""
+    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], _OBJECTS_BETWEEN_PASSES), *thresholds[1:])
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
         yield
@@ -57,6 +60,7 @@ def _deep_recursion() -> Iterator[None]:
         raise SourceError("the code is nested too deeply to analyse") from None
     finally:
         sys.setrecursionlimit(limit)
+        gc.set_threshold(*thresholds)
 
 
 class Lint:
@@ -77,7 +81,7 @@ class Lint:
         self.silenced: set[Span] = set()  # the reductions that have a fix rule's finding, but for a `noqa`
         self._checks = _checks(settings.codes)
         self._codes = {check.PATTERN: code for code, check in self._checks.items() if hasattr(check, "PATTERN")}
-        with _deep_recursion():
+        with _room_to_analyse():
             self.program = Program(Module(text, path), resolver or Resolver())
             self.source = self.program.module.source
             self.directives = Directives(self.source)
