@@ -95,7 +95,10 @@ class Lint:
     def _applicable(self, function: Function) -> list[str]:
         if not function.node.decorator_list or function not in self.program.kernels:
             return []
-        shown = Needs.REDUCTION if self.program.may_reduce(self.program.body_text(function)) else Needs(0)
+        text = self.program.body_text(function)
+        shown = Needs.REDUCTION if self.program.may_reduce(text) else Needs(0)
+        if "float16" in text:
+            shown |= Needs.HALF
         if any(type(statement) in (ast.For, ast.While) for statement in function.statements):
             shown |= Needs.LOOP
         return [code for code, check in self._checks.items() if check.NEEDS in shown]

@@ -3,37 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from enum import Enum, auto
 from typing import NamedTuple
 
 from ascend_reduce_lint.fixes.drafts import Draft
-from ascend_reduce_lint.fixes.model import Plan, Site
+from ascend_reduce_lint.fixes.model import Deferral, Plan, Site
+from ascend_reduce_lint.fixes.retile import own_loops, retiled, with_cap
 from ascend_reduce_lint.fixes.rewrite import edits_for
+from ascend_reduce_lint.fixes.room import Fit, Grade, Room
 from ascend_reduce_lint.ir.program import Program
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.source.edits import Edit
 from ascend_reduce_lint.ub.footprint import Footprint
-from ascend_reduce_lint.ub.settings import Numbers, bounded, configurations, grown, shrunk
 from ascend_reduce_lint.ub.targets import Target
-
-
-class Fit(Enum):
-    FITS = auto()
-    UNBOUNDED = auto()
-    OVERFLOWS = auto()
-    LOSES_DOUBLE_BUFFERING = auto()
-    UNKNOWN = auto()
-
-
-class Grade(NamedTuple):
-    fit: Fit
-    sizes: Numbers = {}  # where it does not fit  # noqa: RUF012
-    largest: Numbers = {}  # where it would  # noqa: RUF012
-    needs: float = 0  # bytes
-
-    @property
-    def safe(self) -> bool:
-        return self.fit is Fit.FITS
 
 
 class KernelFix(NamedTuple):
@@ -51,25 +32,33 @@ def fix_for(
     trace: Trace, sites: list[Site], program: Program, assumed: Mapping[str, int], target: Target
 ) -> KernelFix | None:
     sites = [site for site in sites if site.plan]
-    plans = list(dict.fromkeys(site.plan for site in sites if site.plan))
-    if not plans:
+    if not (plans := list(dict.fromkeys(site.plan for site in sites if site.plan))):
         return None
     edits, guard = edits_for(trace, plans, program.resolver)
     draft = Draft.of(program, trace.function, edits, guard)
-    footprint = Footprint(draft.trace, target)
-
-    def fits(numbers: Numbers) -> bool:
-        return footprint.fits(numbers, target.ub_bytes)
-
-    grade = Grade(Fit.FITS)
-    for sizes in configurations(trace.function, footprint.names, program, assumed):
-        fixed = bounded(sizes)
-        free = [name for name in sizes if name not in fixed]
-        peak = footprint.peak(fixed | dict.fromkeys(free, 1))
-        if peak is None:
-            grade = Grade(Fit.UNKNOWN)
-        elif peak > target.ub_bytes:
-            grade = Grade(Fit.OVERFLOWS, fixed, shrunk(fixed | dict.fromkeys(free, 1), fits) or {}, peak)
-        elif free:
-            grade = Grade(Fit.UNBOUNDED, fixed, grown(fixed, free, fits) or {})
+    room = Room(trace, program, assumed, target)
+    full = Footprint(draft.trace, target)
+    grade = room.grade(full)
+    deferrals = [plan for plan in plans if isinstance(plan, Deferral)]
+    lanes = [each.shape for plan in deferrals for each in plan.lanes]
+    if len(deferrals) == len(plans) and not (grade.safe and room.is_firmly_small(full, lanes)):
+        loops = own_loops(trace)
+        feeding = {loops.index(each.place.block.loop) for p in deferrals for each in p.contributions if each.lanes}  # type: ignore[arg-type]
+        if capped := _capped(draft, sorted(feeding), plans, room):
+            return KernelFix(trace, sites, plans, capped, [capped.as_edit()], Grade(Fit.FITS))
     return KernelFix(trace, sites, plans, draft, edits, grade)
+
+
+def _capped(draft: Draft, feeding: list[int], plans: list[Plan], room: Room) -> Draft | None:
+    """The fix with its step capped, if it then fits at any size that the file does not rule out."""
+    if not (found := retiled(draft, feeding)):
+        return None
+    result, groups = found
+    if not (choice := room.cap_for(Footprint(result.trace, room.target), groups)):
+        return None
+    cap, limits = choice
+    if limits:
+        guarded = Draft.of(draft.program, draft.kernel, *edits_for(room.trace, plans, draft.program.resolver, limits))
+        if not (found := retiled(guarded, feeding)):
+            return None
+    return with_cap(found[0], cap)

@@ -80,7 +80,7 @@ class Layout:
 
     def _compound(self, statement: ast.stmt) -> Iterator[Edit]:
         if lines := self.before.get(statement):
-            yield self._above(statement, lines)
+            yield self.above(statement, lines)
         for block in blocks_of(statement):
             if isinstance(statement, ast.If) and block is statement.orelse and all(map(self._vanishes, block)):
                 rows = range(last_row(statement.body[-1]) + 1, last_row(statement) + 1)
@@ -122,7 +122,7 @@ class Layout:
     def _code_rows(self) -> set[int]:
         return set(map(last_row, self.function.statements))  # a string's last row may look like a comment
 
-    def _above(self, statement: ast.stmt, lines: list[str]) -> Edit:
+    def above(self, statement: ast.stmt, lines: list[str]) -> Edit:
         source, row, indent = self.source, statement.lineno, self.source.indent(statement.lineno)
         while row - 1 not in self._code_rows and self._is_comment(row - 1) and source.indent(row - 1) == indent:
             row -= 1  # the comment above a statement stays with it

@@ -49,6 +49,7 @@ class Pattern(Enum):
     OTHER = auto()
     RESCALED_SUM = auto()
     SEARCH = auto()
+    LANE_EXTREMUM = auto()
 
 
 class Refused(Exception):

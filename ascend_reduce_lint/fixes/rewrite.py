@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 from ascend_reduce_lint.fixes.model import Deferral, LaneSearch, Plan
 from ascend_reduce_lint.fixes.spell_deferral import DeferralSpeller
@@ -16,12 +16,12 @@ from ascend_reduce_lint.source.resolver import Resolver
 
 
 def edits_for(
-    trace: Trace, plans: list[Plan], resolver: Resolver, more: Callable[[Speller], dict[str, str]] | None = None
+    trace: Trace, plans: list[Plan], resolver: Resolver, limits: Mapping[str, int] | None = None
 ) -> tuple[list[Edit], str | None]:
-    """The edits, and the name of the flag that guards them. `more` gives further tests for that flag."""
+    """The edits, and the name of the flag that guards them. That also tests the `limits` of sizes."""
     speller = Speller(trace, resolver)
     layout, guards = speller.layout, [guard for plan in plans for guard in plan.guards]
-    layout.guard = speller.fresh("PER_LANE") if guards or more else None
+    layout.guard = speller.fresh("PER_LANE") if guards or limits else None
     for value in (value for plan in plans for value in plan.removed):
         layout.removed.setdefault(value.statement, set()).add(value.statement if value.op is ops.TEST else value.node)
     for plan in plans:
@@ -30,5 +30,5 @@ def edits_for(
         elif isinstance(plan, LaneSearch):
             spell_search(plan, speller)
     if layout.guard:
-        define_guard(layout.guard, guards, speller, more(speller) if more else {})
+        define_guard(layout.guard, guards, speller, limits or {})
     return layout.edits(), layout.guard

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from ascend_reduce_lint.analysis.facts import in_order
 from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind
@@ -22,17 +22,19 @@ def top_of(trace: Trace) -> Place:
     return trace.before(body[ast.get_docstring(trace.function.node, clean=False) is not None])
 
 
-def define_guard(name: str, guards: Iterable[Guard], speller: Speller, more: dict[str, str]) -> None:
-    """`more` has further tests, each with what it asks for."""
+def define_guard(name: str, guards: Iterable[Guard], speller: Speller, limits: Mapping[str, int]) -> None:
     place, tests = top_of(speller.trace), dict[str, str]()
     for guard in guards:
         test = _elements(guard, speller, place) if isinstance(guard, HasElements) else _shapes(guard, speller, place)
         for flag in reversed(in_order(guard.flags)):
             test = f"{f'({test})' if ' if ' in test else test} if {speller.test(flag, place, guard.flags)} else True"
         tests[test] = _REASONS[guard.kind] if isinstance(guard, HasElements) else "arguments of these shapes"
-    tests |= more
+    # On triton-ascend 3.2.0 some of these are plain bools, which cannot take a constexpr on their right.
+    mixed = not limits and len(tests) > 1 and any(" if " in test for test in tests)
+    tests = {f"{size} <= {limit}": "room in the unified buffer" for size, limit in limits.items()} | tests
     # `&`, because triton-ascend 3.2.0 has no `and` for these.
     parts = [f"({test})" if " " in test and len(tests) > 1 else test for test in tests]
+    parts[0] = f"{speller.tl('constexpr')}({next(iter(tests))})" if mixed else parts[0]
     joined = " & ".join(parts)
     if len(joined) > 80 and len(parts) > 1:
         joined = "\n".join(["(", *speller.layout.indented([parts[0], *(f"& {part}" for part in parts[1:])]), ")"])
@@ -66,4 +68,4 @@ def _shapes(guard: HasShapes, speller: Speller, place: Place) -> str:
         if dims := [f"({param.name}.shape[{k}] == {speller.code(d, place)})" for k, d in enumerate(param.shape or ())]:
             tensor = f"{speller.tl('where')}(True, {param.name}, {param.name})" if param not in bases else param.name
             tests.append(f"{' & '.join(dims)} if {length}({tensor}.shape) == {len(dims)} else False")
-    return tests[0] if len(tests) == 1 else " & ".join(f"({test})" for test in tests)
+    return tests[0] if len(tests) == 1 else " & ".join(f"({test})" for test in reversed(tests))

@@ -96,6 +96,7 @@ class Tracer(ExpressionTracer):
 
     def _bind(self, target: ast.expr, value: Value, constexpr: bool = False) -> None:
         if isinstance(target, ast.Name):
+            value = Literal(True) if target.id in self.trace.flags_on and not self.inlined else value
             # A plain assignment turns a number into a tensor. A dtype stays what it is.
             static, dtype = constexpr or (value.static and _is_dtype(value)), value.dtype
             if value.static and not dtype.known and (known := number(value)) is not None:

@@ -28,6 +28,7 @@ class Needs(Flag):
 
     LOOP = auto()
     REDUCTION = auto()
+    HALF = auto()  # it names fp16 or bf16
 
 
 class Diagnostic(NamedTuple):
@@ -49,7 +50,7 @@ class Kernel:
     ) -> None:
         self.trace, self.program, self.target, self.assumed = trace, program, target, assumed
         self.source = program.module.source
-        self._wanted = wanted
+        self.wanted = wanted
 
     @cached_property
     def candidates(self) -> set[Value]:
@@ -72,7 +73,7 @@ class Kernel:
         """The reductions that should leave their loops, and the one fix that moves them."""
         if not self.candidates:
             return [], None
-        sites = Planner(self.trace, self.program, self.candidates, self.assumed, self._wanted).sites()
+        sites = Planner(self.trace, self.program, self.candidates, self.assumed, self.wanted).sites()
         try:
             return sites, fix_for(self.trace, sites, self.program, self.assumed, self.target)
         except Refused as refused:

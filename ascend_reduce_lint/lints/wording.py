@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ascend_reduce_lint.fixes.grading import Fit, Grade
 from ascend_reduce_lint.fixes.model import Pattern, Refusal
+from ascend_reduce_lint.fixes.room import Fit, Grade
 from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel
 from ascend_reduce_lint.ub.targets import Target
 
