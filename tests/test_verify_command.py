@@ -5,16 +5,18 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
 from support import launched
+from verifying import WEIGHTED, module
 
 VERIFY = [sys.executable, "-m", "ascend_reduce_lint", "verify"]
 SAVES_WHEN_STOPPED = """
 import signal, time
 seen = []
-for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1):
     signal.signal(number, lambda number, _: seen.append(number))
 print("ready", flush=True)
 while not seen:
@@ -37,7 +39,7 @@ def start(tmp_path):
     (tmp_path / "temp").mkdir()
 
     def run(script, prefix=(), **options):
-        command = [*prefix, *VERIFY, "--", sys.executable, "-c", script]
+        command = [*prefix, *VERIFY, *(("--", sys.executable, "-c", script) if script else ())]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
         options |= {"cwd": tmp_path, "env": environment, "text": True, "start_new_session": True}
@@ -60,6 +62,26 @@ def test_a_stopped_command_gets_one_signal_and_time_to_save(start, tmp_path, sen
     assert process.wait(60) in (128 + number, -number)
     assert (tmp_path / "checkpoint").read_text() == f"[{number:d}]"
     assert not list((tmp_path / "temp").iterdir()) and not process.stderr.read()
+
+
+def test_a_schedulers_warning_reaches_the_command_and_ends_nothing(start, tmp_path):
+    process = start(SAVES_WHEN_STOPPED)
+    process.stdout.readline()
+    process.send_signal(signal.SIGUSR1)
+    assert "No kernel has a fix" in process.communicate(timeout=60)[0]
+    assert (tmp_path / "checkpoint").read_text() == f"[{signal.SIGUSR1:d}]"
+
+
+def test_sigterm_while_compiling_leaves_nothing_behind(start, tmp_path, ascend):
+    for name in "abcd":
+        (tmp_path / f"{name}.py").write_text(module(WEIGHTED, "x.tile"))
+    process = start(None)
+    while not list((tmp_path / "temp").glob("*/*")):
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.terminate()
+    assert process.communicate(timeout=60) == ("", "") and process.returncode == 128 + signal.SIGTERM
+    assert not list((tmp_path / "temp").iterdir())
 
 
 def test_the_command_inherits_ignored_signals_and_open_files(start):

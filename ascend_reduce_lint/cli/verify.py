@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from contextlib import ExitStack
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,6 +18,8 @@ from ascend_reduce_lint.report.terminal import counted, shown_path, write_error
 
 if TYPE_CHECKING:
     from ascend_reduce_lint.verify.configurations import Stated
+    from ascend_reduce_lint.verify.subjects import Subject
+    from ascend_reduce_lint.verify.verdicts import Verdict
 
 _LONGEST_TIMEOUT = 1_000_000
 _TYPES = ["fp32", "fp16", "bf16", "fp64", "i1", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"]
@@ -78,11 +81,14 @@ def _stated(dtypes: tuple[str, ...], signature: tuple[str, ...]) -> Stated:
 def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
     """Prove the fixes in PATHS on your own kernels. Unlike linting, this runs your code.
 
-    Alone, it compiles each kernel before and after its fix with Ascend's compiler, and needs no NPU. With
-    `-- COMMAND` it runs that command, and compares both versions on copies of each launch's arguments.
+    Alone, it compiles each kernel before and after its fix with Ascend's compiler, models the time of both, and needs
+    no NPU. With `-- COMMAND` it runs that command, and compares both versions on copies of each launch's arguments.
+    The target is this machine's NPU, unless --target or a setting names one.
 
     Exits 1 when a fix is rejected, and 2 when nothing could be checked or the command failed.
     """
+    from concurrent.futures import ThreadPoolExecutor
+
     from ascend_reduce_lint.report.progress import tracked
     from ascend_reduce_lint.toolchain import compiler, devices
     from ascend_reduce_lint.ub.targets import DEFAULT
@@ -106,12 +112,17 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
     status, records = run_watched(command, from_launches.watch_list(subjects), as_json) if command else (0, [])
     with ExitStack() as stack:
         ascend = stack.enter_context(compiler.Compiler(options["timeout"])) if compiler.is_installed() else None
-        pending = (
-            from_source.verify_source(subject, stated, ascend)
-            if ascend and not command
-            else from_launches.verify_launches(subject, [r for r in records if r["subject"] == number], ascend)
-            for number, subject in enumerate(subjects)
-        )
+
+        def judged(subject: Subject) -> Verdict:
+            if ascend and not command:
+                return from_source.verify_source(subject, stated, ascend)
+            number = subjects.index(subject)
+            return from_launches.verify_launches(subject, [r for r in records if r["subject"] == number], ascend)
+
+        # A search compiles one size after another. Files share no analysis, so they can go side by side.
+        threads = ThreadPoolExecutor(os.cpu_count())
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+        pending = chain.from_iterable(threads.map(lambda file: list(map(judged, file.subjects)), fixable))
         verdicts = showing.ranked(list(tracked(pending, len(subjects), "Verifying")))
     if status:
         write_error(f"the command exited with status {status}" + (", so no fix is applied" if options["fix"] else ""))

@@ -17,7 +17,9 @@ from ascend_reduce_lint.verify.journal import Journal, Record
 
 # The terminal sends these to the command too, and a second one would cut its clean-up short.
 _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
-_PASSED_ON = (signal.SIGTERM, signal.SIGHUP)
+# A scheduler's warnings, which the command may well survive.
+_NOTICES = (signal.SIGUSR1, signal.SIGUSR2)
+_PASSED_ON = (signal.SIGTERM, signal.SIGHUP, *_NOTICES)
 
 # Python runs this at the start of every process of the command. It loads our package from where it lies, so the
 # command may use another environment, and its own import path stays as it was.
@@ -56,8 +58,8 @@ def run_watched(command: Sequence[str], watched: dict[str, list[Record]], quiet:
             records = journal.read()
     except OSError as error:
         raise SettingsError(f"cannot run {command[0]}: {error.strerror}") from None
-    if received:
-        signal.raise_signal(received[0])
+    if ending := [number for number in received if number not in _NOTICES]:
+        signal.raise_signal(ending[0])
     return status if status >= 0 else 128 - status, records
 
 

@@ -42,6 +42,11 @@ class Case(NamedTuple):
     def ranging(self) -> list[str]:
         return [name for name, bound in self.ranges.items() if not bound.exact]
 
+    @property
+    def group(self) -> object:
+        """Equal for cases that differ only in flags and strides."""
+        return self.entry, self.dtype, tuple(self.ranges.values())
+
     def at(self, sizes: Mapping[str, int]) -> Launch:
         types, constants, options = self.signature
         numbers = {name: int(bound.low) for name, bound in self.lengths.items() if bound.exact}

@@ -34,20 +34,30 @@ def trials_of(cases: list[Case], versions: Versions) -> list[Trial]:
         (pair,) = versions.pairs([launch])
         loaded = long_length(launch.sizes)
         before, after = (modelled(compiled, launch.integers, (1,), loaded) for compiled in pair)
-        group = launch.entry, case.dtype, tuple(case.ranges.values())
-        trial = Trial(launch, pair, None, (before, after), int(typical), group)
+        trial = Trial(launch, pair, None, (before, after), int(typical), case.group)
         return trials.setdefault(repr((launch.entry.function.node.lineno, launch.signature)), trial)
+
+    def search(case: Case, alone: str | None = None) -> bool:
+        """Whether the case reaches the rewritten code."""
+        for launch in Ladder(case, versions, alone).launches():
+            trial = add(case, launch, not case.strided and not alone)
+            if trial.problem or not trial.changes_code:
+                return False
+        return True
 
     fixed = [(case, Ladder(case, versions).first()) for case in cases if not case.strided and not case.ranging]
     versions.pairs([launch for _, launch in fixed])  # side by side
-    if any([add(case, launch, True).objects for case, launch in fixed]):  # noqa: C419
-        return list(trials.values())
-    searches: list[tuple[Case, str | None]] = [(case, None) for case in cases if case.ranging or case.strided]
-    searches += [(case, name) for case in cases if len(case.ranging) > 1 for name in case.ranging]
-    for case, alone in sorted(searches, key=lambda search: bool(search[0].strided)):
-        for launch in Ladder(case, versions, alone).launches():
-            if add(case, launch, not case.strided and not alone).objects:
-                return list(trials.values())
+    for case, launch in fixed:
+        add(case, launch, True)
+    reshaped = set()
+    for case in sorted(cases, key=lambda case: bool(case.strided)):
+        if any(trial.objects for trial in trials.values()):
+            break
+        # Tiles of other proportions are tried for one setting of the flags.
+        if (case.ranging or case.strided) and search(case) and len(case.ranging) > 1 and case.group not in reshaped:
+            reshaped.add(case.group)
+            for name in case.ranging:
+                search(case, name)
     return list(trials.values())
 
 
