@@ -92,6 +92,11 @@ def test_an_open_size_is_tried_as_far_as_the_original_fits(verify, size):
     assert verify(module(WEIGHTED, size), assume={"kernel.BLOCK": 8192})["verdict"] == "proved"
 
 
+def test_a_fix_with_a_smaller_step_is_proved_for_an_open_size(verify):
+    verdict = verify(module(SUM, "x.tile"))
+    assert verdict["verdict"] == "proved" and max(trial["arguments"]["BLOCK"] for trial in verdict["trials"]) >= 16384
+
+
 def test_a_cap_that_fits_is_proved(verify):
     verdict = verify(module(WEIGHTED, "min(x.tile, 6000)"))
     assert verdict["verdict"] == "proved" and verdict["trials"][0]["arguments"] == {"BLOCK": 6000}
@@ -161,6 +166,13 @@ def test_the_summary_ranks_the_fixes_and_says_what_is_left(cli, tmp_path):
     assert [line.split()[0][0] for line in table.splitlines() if ".py:" in line] == ["c", "b", "a"]
     assert "--signature" in table and "Applied 2 of 3; 1 fix is NOT applied" in table
     assert "Skipped 1 finding that `noqa` hides" in table and "A stall warning is" in done.stdout
+
+
+def test_a_named_page_is_fixed_and_an_idle_assumption_is_reported(cli, tmp_path):
+    (tmp_path / "k.md").write_text(f"# Sum\n\n```python\n{module(SUM, 1024)}```\n")
+    done = cli("verify", "--fix", "k.md", "--assume", "BLOK=64")
+    text = (tmp_path / "k.md").read_text()
+    assert done.returncode == 0 and text.startswith("# Sum") and "_acc" in text and "BLOK" in done.stderr
 
 
 @pytest.mark.parametrize(("size", "status"), [(18432, 1), (32768, 2)])

@@ -1,6 +1,7 @@
 """`verify` on real launches."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -15,6 +16,7 @@ from ascend_reduce_lint.verify.from_launches import verify_launches, watch_list
 from ascend_reduce_lint.verify.problems import Cause
 
 pytestmark = pytest.mark.usefixtures("ascend")
+PYTHON_3_2 = os.environ.get("TRITON_ASCEND_3_2_PYTHON")
 IN_PLACE = kernel(
     "total = 0.0\nLOOP\n    total += tl.sum(x)\n    tl.store(x_ptr + i, x + 1, mask=i < n)\n"
     "tl.store(out_ptr, total + tl.load(out_ptr))",
@@ -82,6 +84,13 @@ def test_launches_are_compared_on_copies(cli, tmp_path):
     assert alone and (done.returncode, done.stderr) == (0, alone)
     assert (verdict["basis"], verdict["applied"]) == ("compiled and run", True)
     assert [(trial["trips"], trial["equal"]) for trial in verdict["trials"]] == [(25, True), (1, True)]
+
+
+@pytest.mark.skipif(not PYTHON_3_2, reason="TRITON_ASCEND_3_2_PYTHON does not name a Python with triton-ascend 3.2.0")
+def test_the_command_may_use_triton_ascend_3_2(cli, tmp_path):
+    (tmp_path / "k.py").write_text(module(SUM, 256) + "run(torch.rand(2048), torch.zeros(1))\n")
+    (verdict,) = json.loads(cli("verify", "--output-format", "json", "--", PYTHON_3_2, "k.py").stdout)
+    assert (verdict["verdict"], verdict["basis"]) == ("proved", "compiled and run")
 
 
 def test_a_failed_command_applies_nothing(cli, tmp_path):

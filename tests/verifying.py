@@ -4,6 +4,7 @@ import pytest
 from support import kernel
 
 from ascend_reduce_lint.engine.config import Configuration
+from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.verify import files
 
 SUM = "total = 0.0\nLOOP\n    total += tl.sum(x.to(tl.float32))\ntl.store(out_ptr, total)"
@@ -23,5 +24,6 @@ def module(body, arguments, params=""):
 
 def subject_of(folder, text, **flags):
     (folder / "k.py").write_text(text)
-    (file,) = files.fixable_files([str(folder)], Configuration(flags), pytest.fail)
+    configuration = Configuration(flags)
+    (file,) = files.fixable_files(discover([str(folder)], configuration), configuration, pytest.fail)
     return file.subjects[0]

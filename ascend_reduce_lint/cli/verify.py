@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ascend_reduce_lint.cli.options import configuration_from, items_of, pairs_of, settings_options
+from ascend_reduce_lint.cli.options import configuration_from, items_of, pairs_of, settings_options, warn_of_idle_sizes
+from ascend_reduce_lint.engine.discovery import discover
 from ascend_reduce_lint.errors import MissingRequirement, SettingsError, suggestion
 from ascend_reduce_lint.report.terminal import counted, shown_path, write_error
 
@@ -107,7 +108,9 @@ def verify(paths: tuple[str, ...], command: list[str], **options: Any) -> None:
 
     scripts = [word for word in command if word.endswith(".py") and os.path.isfile(word)]
     configuration = configuration_from(options, (not options["target"] and devices.attached_chip()) or DEFAULT)
-    fixable = files.fixable_files(list(paths) or [".", *scripts], configuration, on_error)
+    found = discover(list(paths) or [".", *scripts], configuration)
+    warn_of_idle_sizes(configuration, ((file.path, None) for file in found))
+    fixable = files.fixable_files(found, configuration, on_error)
     subjects = [subject for file in fixable for subject in file.subjects]
     status, records = run_watched(command, from_launches.watch_list(subjects), as_json) if command else (0, [])
     with ExitStack() as stack:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from ascend_reduce_lint.engine.config import Configuration
-from ascend_reduce_lint.engine.discovery import discover
+from ascend_reduce_lint.engine.discovery import Found
 from ascend_reduce_lint.engine.linter import Lint
 from ascend_reduce_lint.engine.runner import Runner
 from ascend_reduce_lint.errors import SourceError
@@ -27,9 +27,8 @@ class Fixable(NamedTuple):
     silenced: int  # the reductions whose finding a `noqa` hides
 
 
-def fixable_files(paths: list[str], configuration: Configuration, on_error: OnError) -> list[Fixable]:
+def fixable_files(files: list[Found], configuration: Configuration, on_error: OnError) -> list[Fixable]:
     runner = Runner(configuration, "check", writes=False, cache=False, cache_dir=None)
-    files = discover(paths, configuration)
     reports = {report.path: report for report in runner.run(files)}
     found = []
     for path, *_ in files:

@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -47,12 +47,20 @@ class _PatchOnImport(MetaPathFinder):
             def execute_and_patch(module: ModuleType) -> None:
                 execute(module)
                 with suppress(Exception):
-                    launcher = getattr(module, _LAUNCHERS[module.__name__])
-                    launcher.run = self._watching(launcher.run)
+                    self._patch(getattr(module, _LAUNCHERS[module.__name__]))
 
             with suppress(AttributeError):
                 spec.loader.exec_module = execute_and_patch  # type: ignore[method-assign]
         return spec
+
+    def _patch(self, launcher: Any) -> None:
+        if hasattr(launcher, "run"):
+            launcher.run = self._watching(launcher.run)
+            return
+        # 3.2.0's interpreter gives each kernel a `run` of its own, which `kernel[grid]` goes around.
+        run = self._watching(lambda kernel, *args, **kwargs: vars(kernel)["run"](*args, **kwargs))
+        launcher.run = property(lambda kernel: partial(run, kernel), lambda kernel, own: vars(kernel).update(run=own))
+        launcher.__getitem__ = lambda kernel, grid: partial(kernel.run, grid=grid)
 
     def _watching(self, launch: Callable[..., Any]) -> Callable[..., Any]:
         witnesses: dict[object, list[Any]] = {}
