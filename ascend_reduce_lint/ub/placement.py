@@ -1,130 +1,112 @@
-"""Which of a kernel's values take room in the unified buffer, and which of them are padded."""
+"""How a transfer's lanes lie in memory, and which masks the compiler turns into slices."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+
 from ascend_reduce_lint.ir import ops, shapes
-from ascend_reduce_lint.ir.symbolic import number
-from ascend_reduce_lint.ir.trace import Trace
-from ascend_reduce_lint.ir.values import (
-    Alias,
-    Expand,
-    Reduce,
-    Transfer,
-    Value,
-    origin,
-)
+from ascend_reduce_lint.ir.symbolic import fill_of, number
+from ascend_reduce_lint.ir.values import Expand, Value, origin
 
-NO_DATA = frozenset({ops.DTYPE, ops.SHAPE, ops.ZEROS_LIKE})
-_VIEWS = frozenset({ops.BIND, ops.EXPAND, ops.RESHAPE, ops.RESULT, ops.HINT})
-_MAX_DEPTH = 40
+NO_DATA = ops.TYPE_READERS
+_MAX_DEPTH = 60
+_SAME_STRIDE = frozenset({ops.CAST, ops.CARRIED, ops.RESULT, ops.HINT, ops.ADVANCE, ops.BROADCAST})
+_BOUNDS = frozenset({ops.LT, ops.LE, ops.GT, ops.GE, ops.EQ})
 
 
-def is_view(value: Value) -> bool:
-    """Another name for a buffer that exists."""
-    return value.op in _VIEWS or type(value) is Alias
+class Stride(IntEnum):
+    """How a value moves along an axis. A sum moves as the later of its terms' kinds."""
+
+    STILL = 0
+    UNIT = 1
+    SPACED = 2  # by a number
+    CONSTEXPR = 3  # by a constexpr, which may be 1
+    RUN_TIME = 4  # by an argument, which a launch makes a constant if it is 1
+    GATHERED = 5
 
 
-def stored_values(trace: Trace) -> set[Value]:
-    """Offsets and masks that only address memory are folded into the transfer. Matrix operands lie elsewhere."""
-    data: set[Value] = set()
-    pending = []
-    for value in trace.values:
-        if type(value) is Transfer and value.op is ops.STORE and (written := value.data):
-            pending.append(written)
-        elif value.shape != () or type(value) is Reduce:
-            if value.op in (ops.LOAD, ops.DOT) or any(arg in data for arg in value.args):
-                data.add(value)
-            if value in data or type(value) is Reduce:
-                pending += [value, *value.args[:1]] if type(value) is Reduce else [value]
-    stored = set()
-    while pending:
-        value = pending.pop()
-        if value not in stored and value.shape != () and value.op not in NO_DATA:
-            stored.add(value)
-            pending += () if type(value) is Transfer else value.args
-    return stored - _matrix_operands(trace)
+class Addressing:
+    def __init__(self, arms: Callable[[Value], Sequence[Value]]) -> None:
+        self._arms = arms  # of a merge, those that may be taken
+        self._strides: dict[tuple[Value, int], Stride] = {}
+        self._slices: dict[Value, bool] = {}
 
+    def strides(self, value: Value) -> list[Stride]:
+        return [self._stride(value, axis, 0) for axis in range(-len(value.shape or ()), 0)]
 
-def _matrix_operands(trace: Trace) -> set[Value]:
-    """Tiles that go from memory straight into `tl.dot`."""
-    only_multiplied: set[Value] = set()
-    for value in reversed(trace.values):
-        if value.op in (ops.LOAD, ops.PERMUTE) or is_view(value):
-            users = [user for user in value.users if user.op not in NO_DATA]
-            if users and all(
-                user in only_multiplied or (user.op is ops.DOT and value in user.args[:2]) for user in users
-            ):
-                only_multiplied.add(value)
-    return {value for value in only_multiplied if _is_loaded(value)}
+    def is_slice(self, mask: Value, depth: int = 0) -> bool:
+        """Whether it only bounds positions, so that it picks a box out of a tile and takes no room itself."""
+        mask = origin(mask)
+        if mask.shape == () or depth > _MAX_DEPTH:
+            return mask.shape == ()
+        if mask not in self._slices:
+            if mask.op in (ops.BIT_AND, ops.AND, ops.EXPAND, ops.BROADCAST, ops.PHI, ops.CHOICE):
+                parts = mask.args[:1] if mask.op is ops.BROADCAST else mask.args
+                found = all(self.is_slice(part, depth + 1) for part in parts if part.op is not ops.UNDEFINED)
+            elif mask.op in _BOUNDS:
+                found = [stride for stride in self.strides(mask.args[0]) if stride] == [Stride.UNIT]
+                found &= mask.args[1].shape == ()
+            else:
+                found = fill_of(mask) is not None
+            self._slices[mask] = found
+        return self._slices[mask]
 
+    def beyond_slices(self, mask: Value | None) -> list[Value]:
+        """The terms of a transfer's mask that have to be computed."""
+        found, pending, seen = [], [mask] if mask else [], set()
+        while pending:
+            if (term := origin(pending.pop())) not in seen and not self.is_slice(term):
+                seen.add(term)
+                if term.op in (ops.BIT_AND, ops.AND):
+                    pending += term.args
+                else:
+                    found.append(term)
+        return found
 
-def _is_loaded(value: Value) -> bool:
-    while (value := origin(value)).op is ops.PERMUTE:
-        value = value.args[0]
-    return value.op is ops.LOAD
+    def _stride(self, value: Value, axis: int, depth: int) -> Stride:
+        value = origin(value)
+        shape = value.shape or ()
+        if len(shape) < -axis or shapes.is_one(shape[axis]):
+            return Stride.STILL
+        if (value, axis) not in self._strides:
+            self._strides[value, axis] = (
+                Stride.GATHERED if depth > _MAX_DEPTH else self._derived(value, axis, depth + 1)
+            )
+        return self._strides[value, axis]
 
-
-def padded_values(trace: Trace, stored: set[Value]) -> tuple[set[Value], set[Value]]:
-    """A tile with no contiguous axis gets a 32-byte slot for each element.
-
-    Gives the transfers that are packed at once, and the values that stay padded: those beside a transfer whose
-    stride is only known at run time.
-    """
-    packed, pending = set[Value](), []
-    steps: dict[tuple[Value, int], str] = {}
-    for value in trace.values:
-        if type(value) is Transfer and (rank := len(value.args[0].shape or ())):
-            kinds = {_step(value.args[0], axis, steps, 0) for axis in range(-rank, 0)}
-            last = _step(value.args[0], -1, steps, 0)
-            if "unit" not in kinds and last == "strided":
-                pending.append(value if value.op is ops.LOAD else value.data or value)
-            elif "unit" not in kinds and kinds & {"spaced", "strided"}:
-                packed.add(value)
-    padded = set()
-    while pending:
-        value = pending.pop()
-        if value in stored and value not in padded:
-            padded.add(value)
-            beside = value.users if value.op is ops.LOAD else (*value.users, *value.args)
-            pending += [
-                other for other in beside if other.op is not ops.LOAD and shapes.equal(other.shape, value.shape)
-            ]
-    return packed, padded
-
-
-def _step(address: Value, axis: int, known: dict[tuple[Value, int], str], depth: int) -> str:
-    """How an address moves along an axis, counted from the right.
-
-    "still", "unit", "spaced" (by a constant), "strided" (by a run-time value) or "gathered".
-    """
-    value = origin(address)
-    shape = value.shape or ()
-    if len(shape) < -axis or shapes.is_one(shape[axis]):
-        return "still"
-    if (value, axis) not in known:
+    def _derived(self, value: Value, axis: int, depth: int) -> Stride:
         op, args = value.op, value.args
         if type(value) is Expand:
-            kind = _step(args[0], axis + sum(new > len(shape) + axis for new in value.new_axes), known, depth + 1)
-        elif op in (ops.ARANGE, ops.BLOCK_POINTER):
-            kind = "unit"
-        elif depth > _MAX_DEPTH or op not in (
-            ops.ADD,
-            ops.SUB,
-            ops.MUL,
-            ops.CAST,
-            ops.PHI,
-            ops.CARRIED,
-            ops.RESULT,
-            ops.HINT,
-        ):
-            kind = "gathered"
-        else:
-            kinds = {
-                _step(arg, axis, known, depth + 1)
-                for arg in (args[-2:] if op in (ops.ADD, ops.SUB, ops.MUL, ops.PHI) else args[:1])
-            }
-            if op is ops.MUL and "unit" in kinds and 1 not in map(number, args):
-                kinds.add("spaced" if any(arg.static or origin(arg).static for arg in args) else "strided")
-            kind = next((each for each in ("gathered", "strided", "spaced", "unit") if each in kinds), "still")
-        known[value, axis] = kind
-    return known[value, axis]
+            place = len(value.shape or ()) + axis
+            return self._stride(args[0], axis + sum(new > place for new in value.new_axes), depth)
+        if op is ops.ARANGE:
+            return Stride.UNIT
+        if op is ops.BLOCK_POINTER:
+            strides = shapes.elements(args[2]) or ()
+            return _scaled_by(strides[axis]) if len(strides) >= -axis else Stride.RUN_TIME
+        if op in (ops.ZEROS, ops.FULL):
+            return Stride.STILL
+        if op in _SAME_STRIDE:
+            return self._stride(args[0], axis, depth)
+        if op in (ops.ADD, ops.SUB, ops.PHI, ops.CHOICE):
+            terms = args if op in (ops.ADD, ops.SUB) else self._arms(value)
+            return max((self._stride(term, axis, depth) for term in terms), default=Stride.STILL)
+        moves = [self._stride(arg, axis, depth) for arg in args]
+        if not any(moves) and op.lanewise:
+            return Stride.STILL
+        if op is ops.MUL and not all(moves):
+            return max(*moves, _scaled_by(args[moves.index(Stride.STILL)]))
+        return Stride.GATHERED
+
+
+def may_be_contiguous(strides: Sequence[Stride]) -> bool:
+    """Whether the launch decides if a tile's rows are contiguous."""
+    moving = [stride for stride in strides if stride]
+    return bool(moving) and moving[-1] in (Stride.CONSTEXPR, Stride.RUN_TIME) and Stride.UNIT not in moving
+
+
+def _scaled_by(factor: Value) -> Stride:
+    if (known := number(factor)) is not None:
+        return Stride.UNIT if known == 1 else Stride.SPACED
+    return Stride.CONSTEXPR if factor.static or origin(factor).static else Stride.RUN_TIME

@@ -1,0 +1,124 @@
+"""What a kernel's text leaves to its launch: the dtypes of its tensors, its strides and its flags."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+from ascend_reduce_lint.ir import dtypes, ops
+from ascend_reduce_lint.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT32, INT64, Elements, Scalar
+from ascend_reduce_lint.ir.symbolic import evaluate, number
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import Global, Param, Transfer, Value, origin, readers
+
+USUAL_DTYPES = (FLOAT32, BFLOAT16)
+INTEGER_DTYPES = (INT64, INT8)
+_ALL_SETTINGS_UP_TO = 3  # flags
+_CONNECTIVES = frozenset({ops.NOT, ops.AND, ops.OR})
+_INTEGERS_ONLY = frozenset(
+    {ops.FLOOR_DIV, ops.SHIFT_LEFT, ops.SHIFT_RIGHT, ops.BIT_AND, ops.BIT_OR, ops.XOR, ops.INDEX}
+)
+_KEEPS_KIND = frozenset(
+    {ops.BIND, ops.ALIAS, ops.PHI, ops.CHOICE, ops.CARRIED, ops.RESULT, ops.ADD, ops.SUB, ops.MUL, ops.NEG, ops.ABS}
+    | {ops.WHERE, ops.MAXIMUM, ops.MINIMUM, *ops.REARRANGEMENTS}
+)
+_CONVERTS = (ops.CAST, ops.CONVERT)
+Flags = frozenset[tuple[str, bool]]
+
+
+class Case(NamedTuple):
+    dtype: Scalar  # of the tensors that may have it
+    contiguous: bool  # whether an inner stride that may be 1 is
+    flags: Flags = frozenset()  # a test that is left out takes both arms
+
+
+class Tests:
+    """The compile-time tests of a kernel, by their text, which is the same in its rewrite."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._names: dict[Value, str] = {}
+        for value in trace.values:
+            if value.op in (ops.TEST, ops.CHOICE) and value.args[0].static and (value.op is ops.TEST or value.shape):
+                self._add(value.args[0])
+        self._tests = {name: test for test, name in self._names.items()}
+
+    def _add(self, test: Value) -> None:
+        test = origin(test)
+        if test.op in _CONNECTIVES:
+            for arg in test.args:
+                self._add(arg)
+        elif test not in self._names and not _varies(test):
+            self._names[test] = test.name if isinstance(test, Param | Global) else ast.unparse(test.node)
+
+    def settled(self, sizes: Mapping[str, float]) -> Flags:
+        found = ((name, evaluate(test, sizes, cautious=True)) for name, test in self._tests.items())
+        return frozenset((name, bool(truth)) for name, truth in found if truth is not None)
+
+    def settings(self, settled: Flags) -> Iterator[Flags]:
+        """All of them. Where there are too many: all on, all off, and each one change from either."""
+        names = sorted(self._tests.keys() - dict(settled))
+        truths: list[tuple[bool, ...]] = []
+        if len(names) <= _ALL_SETTINGS_UP_TO:
+            truths += product((True, False), repeat=len(names))
+        else:
+            truths += (tuple(on != (n == other) for n in names) for other in (None, *names) for on in (True, False))
+        return (settled.union(zip(names, each, strict=True)) for each in truths)
+
+    def truth(self, test: Value, flags: Mapping[str, bool]) -> bool | None:
+        test = origin(test)
+        if test.op not in _CONNECTIVES:
+            return flags.get(self._names.get(test, ""))
+        parts = [self.truth(arg, flags) for arg in test.args]
+        if test.op is ops.NOT:
+            return None if parts[0] is None else not parts[0]
+        decisive = test.op is ops.OR
+        return decisive if decisive in parts else None if None in parts else not decisive
+
+
+def _varies(test: Value) -> bool:
+    """Whether it reads the index of an unrolled loop."""
+    pending, seen = [test], set()
+    while pending:
+        if (value := pending.pop()) not in seen and value.static:
+            seen.add(value)
+            pending += value.args
+    return any(value.op is ops.INDEX for value in seen)
+
+
+class Tensors:
+    """Which of a kernel's tensors hold floats and which integers, to judge by how their tiles are used."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._kinds: dict[object, frozenset[Scalar]] = {}
+        for load in trace.values:
+            if type(load) is Transfer and load.op is ops.LOAD and load.shape != ():
+                key = load.dtype.token
+                self._kinds[key] = self._kinds.get(key, dtypes.NUMBERS) & _suggested(load) or dtypes.NUMBERS
+        self.may_be_integers = any(INT64 in kinds for kinds in self._kinds.values())
+
+    def dtype(self, elements: object, case: Case) -> Scalar:
+        kinds = self._kinds.get(elements, dtypes.FLOATS if type(elements) is Elements else dtypes.NUMBERS)
+        return case.dtype if case.dtype in kinds else FLOAT32 if FLOAT32 in kinds else INT32
+
+
+def _suggested(load: Transfer) -> frozenset[Scalar]:
+    floats = bool(load.data and load.data.dtype.is_float)
+    pending: list[Value] = [load]
+    seen = set(pending)
+    compared = False
+    while pending:
+        value = pending.pop()
+        for user in readers(value):
+            others = [arg for arg in user.args if arg is not value]
+            if user.op in _INTEGERS_ONLY or (type(user) is Transfer and user.args[0] is value):
+                return dtypes.INTS
+            if user.op in ops.COMPARISONS and not any(arg.dtype.is_float for arg in others):
+                compared |= user.op in (ops.EQ, ops.NE) or any(type(number(arg)) is int for arg in others)
+            elif user.dtype.is_float or user.op is ops.DOT or any(arg.dtype.is_float for arg in others):
+                floats = True
+            elif user not in seen and (user.op in _KEEPS_KIND or (user.op in _CONVERTS and user.dtype.is_int)):
+                seen.add(user)
+                pending.append(user)
+    return dtypes.FLOATS if floats and not compared else dtypes.NUMBERS

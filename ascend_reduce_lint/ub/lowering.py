@@ -1,0 +1,310 @@
+"""From a trace to the compiler's instructions, in one case."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.dtypes import FLOAT32, INT1, INT32, Elements, Scalar
+from ascend_reduce_lint.ir.structure import Block, Loop
+from ascend_reduce_lint.ir.symbolic import Form, fill_of, form_of
+from ascend_reduce_lint.ir.trace import Trace
+from ascend_reduce_lint.ir.values import (
+    Alias,
+    Extremum,
+    Nan,
+    Param,
+    Reduce,
+    Transfer,
+    Value,
+    origin,
+)
+from ascend_reduce_lint.ub.cases import Case, Flags, Tensors, Tests
+from ascend_reduce_lint.ub.placement import Stride, may_be_contiguous
+from ascend_reduce_lint.ub.routines import Routines
+from ascend_reduce_lint.ub.steps import Dims, Kind, Tile
+from ascend_reduce_lint.ub.variants import Variant
+
+_VIEWS = frozenset(
+    {ops.BIND, ops.ALIAS, ops.EXPAND, ops.RESHAPE, ops.VIEW, ops.RAVEL, ops.RESULT, ops.HINT, ops.ITEM, ops.USE}
+)
+_MERGES = (ops.PHI, ops.CHOICE)
+_FILLS = (ops.FULL, ops.ZEROS, ops.ZEROS_LIKE)
+_BY_TYPE = frozenset({ops.CAST, ops.CONVERT, ops.FULL, ops.ZEROS})
+_MOVES = frozenset(
+    {ops.PERMUTE, ops.JOIN, ops.INTERLEAVE, ops.SPLIT, ops.GATHER, ops.EXTRACT_SLICE, ops.INSERT_SLICE, ops.GET_ELEMENT}
+)
+
+
+class Kernel:
+    """What all the cases of a trace share."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.tests, self.tensors = Tests(trace), Tensors(trace)
+        self.lengths: dict[Form, Value] = {}
+        for value in trace.values:
+            for dim in value.shape or ():
+                self.lengths.setdefault(form_of(dim), dim)
+        self.places = {form: place for place, form in enumerate(self.lengths)}
+        self._variants: dict[Flags, Variant] = {}
+        used = {value.op for value in trace.values}
+        self.multiplies = ops.DOT in used
+        # The backend has each core loop over its programs, unless the kernel has one of these.
+        self.loops_over_programs = ops.PROGRAM_ID in used and used.isdisjoint(
+            (ops.ATOMIC, ops.ATOMIC_ADD, ops.ATOMIC_CAS, ops.ASSEMBLY)
+        )
+
+    def variant(self, flags: Flags) -> Variant:
+        if flags not in self._variants:
+            self._variants[flags] = Variant(self.trace, self.tests, flags)
+        return self._variants[flags]
+
+
+class Lowering:
+    def __init__(self, kernel: Kernel, case: Case, ones: frozenset[int]) -> None:
+        self.kernel, self.case, self.ones = kernel, case, ones
+        self.steps = Routines()
+        self._variant = kernel.variant(case.flags)
+        self._tiles: dict[Value, Tile] = {}
+        self._dtypes: dict[Value, Scalar] = {}
+        self._open: list[Block] = []
+        self._last_dims: Dims = ()
+        self._held, self._arms = self._variant.held, self._variant.arms
+        for value in self._variant.values:
+            self._move_to(value.block)
+            self._dtypes[value] = self._dtype(value)
+            self._tiles[value] = self._lower(value)
+            if _returns_early(value) and not any(map(_is_region, self._open)):
+                self.steps.enter(loops=False)  # the rest of the kernel becomes the other arm
+        self._move_to(None)
+        while self.steps.region.parent:
+            self.steps.leave()
+
+    # Regions.
+
+    def _move_to(self, block: Block | None) -> None:
+        if self._open and self._open[-1] is block:
+            return
+        wanted = list(block.up_to(None))[::-1] if block else []
+        while self._open != wanted[: len(self._open)]:
+            if loop := _loop_of(left := self._open.pop()):
+                for carried in loop.carried.values():
+                    self._join(carried, carried.args[1])
+            if _is_region(left):
+                self.steps.leave()
+        for entered in wanted[len(self._open) :]:
+            loop = _loop_of(entered)
+            for carried in loop.carried.values() if loop else ():
+                if carried in self._held and (dims := self._dims(carried)):
+                    self._tiles[carried] = self.steps.fresh(dims, self._type(carried.args[0]))
+                    self._join(carried, carried.args[0])
+            if _is_region(entered):
+                self.steps.enter(loop is not None, entered.condition)
+            self._open.append(entered)
+
+    def _join(self, merge: Value, source: Value) -> None:
+        if (tile := self._tiles.get(merge)) and tile.dims:
+            tile.variable, self.steps.site = True, self.steps.region
+            self.steps.emit(Kind.JOIN, tile, self.steps.spread(self._tile(source), tile.dims, tile.dtype))
+
+    # Types.
+
+    def _dims(self, value: Value) -> Dims:
+        if value.shape is None:  # it is taken to be like its operands, or a load like the tile before it
+            known = [tile.dims for arg in value.args if (tile := self._tiles.get(arg))]
+            return max(known, key=len, default=()) or (self._last_dims if value.op is ops.LOAD else ())
+        places = (self.kernel.places[form_of(dim)] for dim in value.shape)
+        return tuple(place for place in places if place not in self.ones)
+
+    def _type(self, value: Value) -> Scalar:
+        return self._dtypes.get(value) or value.dtype.known or (FLOAT32 if value.dtype.is_float else INT32)
+
+    def _common(self, values: Sequence[Value]) -> Scalar:
+        """Numbers and arguments count only if they are of a higher kind."""
+        found = None
+        for weak, value in sorted(((v.static or type(v) is Param, v) for v in values), key=lambda pair: pair[0]):
+            dtype = self._type(value)
+            found = dtypes.promoted(found, dtype, weak) or FLOAT32 if found else dtype
+        return found or INT32
+
+    def _dtype(self, value: Value) -> Scalar:
+        options, token, op = value.dtype.options, value.dtype.token, value.op
+        if value.dtype.known:
+            return value.dtype.known
+        if type(value) is Transfer or type(token) is Elements:
+            return self.kernel.tensors.dtype(token, self.case)
+        if op in _BY_TYPE:
+            named = origin(value.args[0 if op is ops.ZEROS else 1])
+            owner = origin(named.args[0]) if named.op is ops.DTYPE and named.args else None
+            found = self._dtypes.get(owner, FLOAT32) if owner else FLOAT32
+        elif type(value) is Alias:
+            found = self._type(value.target)
+        elif op in _MERGES:
+            found = self._common(self._arms(value))
+        else:
+            found = self._common(value.args[1:] if op is ops.WHERE else value.args if op.lanewise else value.args[:1])
+        if found in options:
+            return found
+        return FLOAT32 if FLOAT32 in options and (found.floating or INT32 not in options) else INT32
+
+    # Instructions.
+
+    def _tile(self, value: Value) -> Tile:
+        if value not in self._tiles:
+            fill = fill_of(value)
+            self._tiles[value] = self.steps.constant(origin(value) if fill is None else fill, (), INT32)
+        return self._tiles[value]
+
+    def _lower(self, value: Value) -> Tile:
+        steps, op, dtype = self.steps, value.op, self._dtypes[value]
+        if op in _VIEWS or (op in _MERGES and len(self._arms(value)) == 1):
+            source = value.target if type(value) is Alias else self._arms(value)[0] if op in _MERGES else value.args[0]
+            tile = self._tile(source)
+            return steps.fresh((), dtype) if op is ops.RESULT and not tile.dims else tile
+        dims = self._dims(value) if value in self._held else ()
+        self._last_dims = dims or self._last_dims
+        tiles = [self._tile(arg) for arg in value.args] if op is not ops.CARRIED else []
+        steps.site = steps.home(tiles) if op.pure or op in _MERGES else steps.region
+        if type(value) is Transfer:
+            return self._transfer(value, dims, dtype)
+        if type(value) is Reduce:
+            return self._reduce(value, dtype)
+        if op in (ops.CARRIED, ops.INDEX):
+            tile = self._tiles.get(value) or steps.fresh((), dtype)
+            tile.region = steps.region
+            return tile
+        if op in _MERGES and dims:
+            self._tiles[value] = steps.fresh(dims, dtype)
+            for arm in self._arms(value):
+                self._join(value, arm)
+            return self._tiles[value]
+        if value.static or op in _FILLS or (op in (ops.ADD, ops.SUB, ops.CAST) and fill_of(value) is not None):
+            if (fill := fill_of(value)) is not None or value.static:
+                return steps.constant(value if fill is None else fill, dims, dtype)
+            return steps.filled(self._tile(value.args[0]), dims, dtype)
+        if not dims:
+            return self._scalar(value, dtype, tiles)
+        return self._compute(value, dims, dtype, tiles)
+
+    def _scalar(self, value: Value, dtype: Scalar, tiles: list[Tile]) -> Tile:
+        if tiles and value.op is not ops.PROGRAM_ID and all(tile.uniform is not None for tile in tiles):
+            return (
+                self.steps.constant(value, (), dtype) if value.shape in ((), None) else Tile((), dtype, self.steps.top)
+            )
+        scalar = Tile((), dtype, self.steps.site)
+        scalar.sources = list(dict.fromkeys(each for tile in tiles for each in ([tile] if tile.dims else tile.sources)))
+        if value.op is ops.GET_ELEMENT:
+            self.steps.emit(Kind.MOVE, scalar, *tiles)
+        return scalar
+
+    def _compute(self, value: Value, dims: Dims, dtype: Scalar, tiles: list[Tile]) -> Tile:
+        steps, op = self.steps, value.op
+        if op is ops.ARANGE:
+            return steps.pure(op, dims, INT32, tiles[0], kind=Kind.MOVE)
+        if op in (ops.CAST, ops.CONVERT):
+            return steps.cast(tiles[0], dtype)
+        if op is ops.BROADCAST:
+            return steps.spread(tiles[0], dims, dtype)
+        if op in ops.COMPARISONS:
+            return steps.compare(op, dims, self._common(value.args), *tiles)
+        if op is ops.WHERE:
+            routine = steps.paste if self._variant.addressing.is_slice(value.args[0]) else steps.select
+            return routine(dims, dtype, *tiles[:3])
+        if type(value) is Extremum:
+            return steps.extremum(op, dims, dtype, value.nan is not Nan.PROPAGATES, *tiles)
+        if op is ops.DOT:
+            return self._dot(value, dims, tiles)
+        if op in _MOVES:
+            return steps.pure(value, dims, tiles[0].dtype, *tiles, kind=Kind.MOVE)
+        return steps.arithmetic(op, dims, dtype, *tiles)
+
+    def _reduce(self, value: Reduce, dtype: Scalar) -> Tile:
+        operand = value.args[0]
+        tile, shape, axes = self._tile(operand), operand.shape or (), shapes.reduced_axes(value)
+        if axes is None:
+            axes = [len(tile.dims) - 1]
+        else:
+            kept = [axis for axis, dim in enumerate(shape) if self.kernel.places[form_of(dim)] not in self.ones]
+            axes = [place for place, axis in enumerate(kept) if axis in axes]
+        if not axes or not tile.dims:
+            return tile
+        self.steps.site = self.steps.region
+        return self.steps.reduce(value.op, tile, axes, self._type(operand) if value.indexed else dtype, value.indexed)
+
+    def _dot(self, value: Value, dims: Dims, tiles: list[Tile]) -> Tile:
+        """The cube unit has buffers of its own. Tiles pass to it and back through memory."""
+        for arg, tile in zip(value.args[:2], tiles, strict=False):
+            if not _from_memory(arg):
+                self.steps.emit(Kind.STORE, None, self.steps.cast(tile, self._type(arg)))
+        product = self.steps.fresh(dims, FLOAT32)
+        self.steps.emit(Kind.LOAD, product)
+        starts = [tile for tile in tiles[2:] if tile.dims]
+        return self.steps.arithmetic(ops.ADD, dims, FLOAT32, product, *starts) if starts else product
+
+    def _transfer(self, value: Transfer, dims: Dims, dtype: Scalar) -> Tile:
+        steps, address = self.steps, value.args[0]
+        dims = self._dims(address) or dims
+        if not dims:
+            return steps.fresh((), dtype)
+        strides = self._strides(address)
+        last = strides[-1] if strides else Stride.UNIT
+        transposed = last > Stride.UNIT and last is not Stride.GATHERED and Stride.UNIT in strides
+        spaced = last > Stride.UNIT and last is not Stride.GATHERED and not transposed
+        gathered = Stride.GATHERED in strides
+        base = self._tile(address)
+        offsets = ([base] if base.dims else base.sources) if gathered else ()
+        packed = transposed or (spaced and last is not Stride.RUN_TIME and not gathered)
+        terms = [self._tile(term) for term in self._variant.addressing.beyond_slices(value.mask)]
+        mask = steps.arithmetic(ops.BIT_AND, dims, INT1, *terms) if terms[1:] else terms[0] if terms else None
+
+        def load() -> Tile:
+            tile = steps.fresh(dims[::-1] if transposed else dims, dtype)
+            tile.slotted = spaced
+            steps.emit(Kind.LOAD, tile, *offsets)
+            return steps.pure("pack", dims, dtype, tile, kind=Kind.MOVE) if packed else tile
+
+        data = self._tile(value.data) if value.data else steps.constant(0, (), dtype)
+        if value.op is ops.LOAD:
+            if mask:
+                return steps.select(dims, dtype, mask, load(), data)
+            pads = gathered and value.mask and value.data
+            return steps.paste(dims, dtype, steps.fresh((), INT1), load(), data) if pads else load()
+        if value.data and value.mask and (chosen := origin(value.data)).op is ops.WHERE:
+            data = self._tile(chosen.args[1]) if origin(chosen.args[0]) is origin(value.mask) else data
+        data = steps.spread(data, dims, dtype)
+        if mask:  # it writes the whole tile, with the old values where the mask is false
+            data = steps.select(dims, dtype, mask, data, load())
+        if packed or (data.variable):
+            data = steps.pure("unpack", dims[::-1] if transposed else dims, dtype, data, kind=Kind.MOVE)
+        data.slotted |= spaced
+        steps.emit(Kind.STORE, None, data, *offsets)
+        return steps.fresh((), dtype) if value.op is ops.STORE else load()
+
+    def _strides(self, address: Value) -> list[Stride]:
+        """Along the axes that are longer than 1."""
+        strides = self._variant.addressing.strides(address)
+        if self.case.contiguous and may_be_contiguous(strides):
+            strides[max(axis for axis, stride in enumerate(strides) if stride)] = Stride.UNIT
+        places = (self.kernel.places[form_of(dim)] for dim in address.shape or ())
+        return [stride for stride, place in zip(strides, places, strict=True) if place not in self.ones]
+
+
+def _loop_of(block: Block) -> Loop | None:
+    return block.loop if block.loop and block.loop.body is block else None
+
+
+def _returns_early(value: Value) -> bool:
+    node = value.node
+    return value.op is ops.TEST and not value.args[0].static and type(getattr(node, "body", [None])[-1]) is ast.Return
+
+
+def _is_region(block: Block) -> bool:
+    return bool(_loop_of(block) or (block.condition and not block.condition.static))
+
+
+def _from_memory(value: Value) -> bool:
+    while (value := origin(value)).op is ops.PERMUTE:
+        value = value.args[0]
+    return value.op is ops.LOAD

@@ -1,0 +1,232 @@
+"""The compiler's memory plan: which tiles share a buffer, how long each buffer lives, and where it lies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Generic, TypeVar
+
+from ascend_reduce_lint.ub.steps import Fold, Kind, Region, Step, Steps, Tile
+
+BLOCK_BYTES = 32  # the unit of alignment
+_VECTOR_BYTES = 256  # what one repeat of an instruction takes
+_Item = TypeVar("_Item")
+
+
+class _Groups(Generic[_Item]):
+    def __init__(self) -> None:
+        self._parents: dict[_Item, _Item] = {}
+
+    def __getitem__(self, item: _Item) -> _Item:
+        while item in self._parents:
+            item = self._parents[item]
+        return item
+
+    def merge(self, item: _Item, into: _Item) -> None:
+        if (item := self[item]) is not (into := self[into]):
+            self._parents[item] = into
+
+
+class _Buffer:
+    __slots__ = ("doubled", "end", "folds", "loaded", "pinned", "start", "stored", "tile")
+
+    def __init__(self, tile: Tile, time: int, folds: Fold | None = None) -> None:
+        self.tile = tile
+        self.start = self.end = time
+        self.folds = folds  # for the scratch of a reduction of `tile`
+        self.pinned = False  # it belongs to a loop's variable or a branch's result, and nothing else overwrites it
+        self.loaded = self.stored = self.doubled = False
+
+    def absorb(self, other: _Buffer) -> None:
+        self.start, self.end = min(self.start, other.start), max(self.end, other.end)
+        self.loaded |= other.loaded
+        self.stored |= other.stored
+        self.doubled |= other.doubled
+        self.pinned |= other.pinned
+
+
+class Plan:
+    def __init__(self, steps: Steps, loops_over_programs: bool, double: bool) -> None:
+        self._double = double
+        self._order: list[tuple[Step, Region]] = [(step, steps.top) for step in steps.constants]
+        self._flatten(steps.top)
+        self._drop_unread()
+        self._buffers: dict[Tile, _Buffer] = {}
+        self._shared = _Groups[_Buffer]()
+        self._reads: dict[Tile, list[int]] = {}
+        self._scratch: list[_Buffer] = []
+        self._find_lives(loops_over_programs)
+        self._slotted = self._find_slotted()
+        self._share()
+        roots = [*dict.fromkeys(self._shared[buffer] for buffer in self._buffers.values()), *self._scratch]
+        # The planner places the buffers of transfers first.
+        roots.sort(key=lambda buffer: (not (buffer.loaded or buffer.stored), buffer.start))
+        self.buffers = [buffer for buffer in roots for _ in range(1 + (double and buffer.doubled))]
+        self._clashes = [
+            [place for place, other in enumerate(self.buffers[:count]) if other.start <= b.end and b.start <= other.end]
+            for count, b in enumerate(self.buffers)
+        ]
+
+    def _flatten(self, region: Region) -> None:
+        region.start = len(self._order)
+        for before, item in zip([None, *region.items], region.items, strict=False):
+            if isinstance(item, Region):
+                self._flatten(item)
+                if isinstance(before, Region) and before.test and before.test is item.test:
+                    before.end = item.end
+            else:
+                self._order.append((item, region))
+        self._order.append((Step(Kind.STORE, None, ()), region))  # the region's end
+        region.end = len(self._order) - 1
+
+    def _drop_unread(self) -> None:
+        """Such as the tiles that only the cube unit reads."""
+        read: set[Tile] = set()
+        for time in reversed(range(len(self._order))):
+            step, region = self._order[time]
+            if step.result and step.result.dims and step.result not in read and step.kind is not Kind.JOIN:
+                self._order[time] = Step(Kind.STORE, None, ()), region
+            else:
+                read.update(step.reads)
+
+    def _find_lives(self, loops_over_programs: bool) -> None:
+        buffers = self._buffers
+        for time, (step, region) in enumerate(self._order):
+            result, around = step.result, _around(region)
+            loops = [each for each in around if each.loops]
+            repeats = loops_over_programs or bool(loops)
+            if result and result.dims:
+                buffer = buffers.setdefault(result, _Buffer(result, time))
+                buffer.end = time
+                buffer.pinned |= step.kind is Kind.JOIN
+                if step.kind is Kind.LOAD:
+                    buffer.loaded, buffer.doubled = True, repeats
+            for tile in step.reads:
+                buffer = buffers[tile]
+                # A tile from outside a loop or a branch stays alive until that ends.
+                until = max([time, *(each.end for each in around[:-1] if buffer.start < each.start)])
+                buffer.end = max(buffer.end, until)
+                self._reads.setdefault(tile, []).append(time)
+            if step.kind is Kind.STORE and step.reads:
+                buffer = buffers[step.reads[0]]
+                buffer.stored = True
+                buffer.doubled |= loops_over_programs or any(buffer.start >= loop.start for loop in loops)
+            self._scratch += (_Buffer(tile, time) for tile in step.scratch if tile.dims)
+            self._scratch += [_Buffer(step.reads[0], time, step.folds)] if step.folds else []
+
+    def _find_slotted(self) -> set[Tile]:
+        """The operands of an instruction have one layout, so a strided transfer pads all that it is computed with."""
+        alike = _Groups[Tile]()
+        for step, _ in self._order:
+            if step.result and step.kind in (Kind.LANEWISE, Kind.APART, Kind.JOIN, Kind.REDUCE):
+                for tile in (*step.reads, *step.scratch):
+                    if tile.dims[-1:] == step.result.dims[-1:] and not (
+                        step.kind is Kind.JOIN and tile.uniform is not None
+                    ):
+                        alike.merge(tile, step.result)
+                    elif step.kind is Kind.REDUCE and tile.dims == step.reads[0].dims:
+                        alike.merge(tile, step.reads[0])
+        tiles = [*self._buffers, *(buffer.tile for buffer in self._scratch)]
+        padded = {alike[tile] for tile in tiles if tile.slotted}
+        return {tile for tile in tiles if alike[tile] in padded}
+
+    def _share(self) -> None:
+        shared, buffers = self._shared, self._buffers
+        for time, (step, region) in enumerate(self._order):
+            if step.kind in (Kind.JOIN, Kind.PASTE) and step.result and step.reads:
+                self._join(step.reads[0], step.result, time, region)
+        for time, (step, _) in enumerate(self._order):
+            if step.kind is not Kind.LANEWISE or not (result := step.result) or not result.dims:
+                continue
+            target = shared[buffers[result]]
+            for tile in () if target.pinned else step.reads:
+                source = shared[buffers[tile]]
+                stalls = self._double and source.loaded and source.doubled and target.stored and target.doubled
+                if source.end == time and not source.pinned and not stalls and self._overwrites(result, tile, source):
+                    source.absorb(target)
+                    shared.merge(target, source)
+                    break
+
+    def _overwrites(self, result: Tile, operand: Tile, source: _Buffer) -> bool:
+        if result.dims != operand.dims or (result in self._slotted) != (operand in self._slotted):
+            return False
+        return result.dtype.bits <= operand.dtype.bits
+
+    def _join(self, tile: Tile, variable: Tile, time: int, region: Region) -> None:
+        """A value is computed straight into its variable's buffer, unless the two are needed at once."""
+        source, target = self._shared[self._buffers[tile]], self._shared[self._buffers[variable]]
+        if source is target or (tile in self._slotted) != (variable in self._slotted):
+            return
+        born = self._buffers[tile].start
+        if variable.region is region and self._buffers[variable].start < region.start:  # the end of a trip
+            apart = born >= region.start and not source.pinned and not self._is_read(variable, born, region.end)
+        elif born < tile.region.start:  # a loop's variable
+            inside = [each for each in _around(region) if each.depth > tile.region.depth]
+            end = tile.region.end if time <= tile.region.end else len(self._order)
+            apart = not any(each.loops for each in inside) and not self._is_read(tile, time, end)
+        else:
+            apart = self._buffers[tile].end <= time and (tile.uniform is None or len(self._reads[tile]) == 1)
+        if apart:
+            target.absorb(source)
+            self._shared.merge(source, target)
+
+    def _is_read(self, tile: Tile, after: int, until: int) -> bool:
+        return any(after < time <= until for time in self._reads.get(tile, ()))
+
+    def sizes(self, lengths: Sequence[int]) -> list[int]:
+        return [_aligned(self._bytes(buffer, lengths)) for buffer in self.buffers]
+
+    def _bytes(self, buffer: _Buffer, lengths: Sequence[int]) -> int:
+        tile = buffer.tile
+        *outer, last = (lengths[dim] for dim in tile.dims)
+        rows, bits, slotted = prod(outer), tile.dtype.bits, tile in self._slotted
+        if slotted:
+            row = last * BLOCK_BYTES
+        elif outer and (bits > 1 or last % 8):
+            row = _aligned(last * bits // 8 or 1)
+        else:
+            row = -(-last * bits // 8)
+        if buffer.folds in (None, Fold.COLUMNS) or (buffer.folds and slotted):
+            return rows * row
+        if buffer.folds is Fold.RUNNING:
+            return rows * (_VECTOR_BYTES + BLOCK_BYTES if row > _VECTOR_BYTES else 2 * row)
+        if last * bits < 8 * BLOCK_BYTES or row > 2 * _VECTOR_BYTES:
+            return rows * row // 2
+        return rows * _VECTOR_BYTES if row > _VECTOR_BYTES else 0
+
+    def least(self, lengths: Sequence[int], only_fixed: bool = False) -> int:
+        """The most that is alive at once. With `only_fixed`, of what even a chip that fuses instructions holds."""
+        changes: dict[int, int] = {}
+        for buffer, size in zip(self.buffers, self.sizes(lengths), strict=True):
+            if not only_fixed or buffer.loaded or buffer.stored or buffer.pinned:
+                changes[buffer.start] = changes.get(buffer.start, 0) + size
+                changes[buffer.end + 1] = changes.get(buffer.end + 1, 0) - size
+        alive = most = 0
+        for time in sorted(changes):
+            alive += changes[time]
+            most = max(most, alive)
+        return most
+
+    def extent(self, lengths: Sequence[int]) -> int:
+        """Each buffer takes the lowest gap that is free for its whole life, which may leave gaps unused."""
+        spans: list[tuple[int, int]] = []
+        for size, clashes in zip(self.sizes(lengths), self._clashes, strict=True):
+            offset = 0
+            for low, high in sorted([spans[place] for place in clashes]):
+                if low >= offset + size:
+                    break
+                offset = max(offset, high)
+            spans.append((offset, offset + size))
+        return max((high for _, high in spans), default=0)
+
+
+def _around(region: Region | None) -> list[Region]:
+    found = []
+    while region:
+        found.append(region)
+        region = region.parent
+    return found
+
+
+def _aligned(size: int) -> int:
+    return -(-size // BLOCK_BYTES) * BLOCK_BYTES
