@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from ascend_reduce_lint.ir import dtypes, ops
-from ascend_reduce_lint.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT32, INT64, Elements, Scalar
+from ascend_reduce_lint.ir.dtypes import BFLOAT16, FLOAT32, INT8, INT32, INT64, Scalar
 from ascend_reduce_lint.ir.symbolic import evaluate, number
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Global, Param, Transfer, Value, origin, readers
@@ -98,9 +98,9 @@ class Tensors:
                 self._kinds[key] = self._kinds.get(key, dtypes.NUMBERS) & _suggested(load) or dtypes.NUMBERS
         self.may_be_integers = any(INT64 in kinds for kinds in self._kinds.values())
 
-    def dtype(self, elements: object, case: Case) -> Scalar:
-        kinds = self._kinds.get(elements, dtypes.FLOATS if type(elements) is Elements else dtypes.NUMBERS)
-        return case.dtype if case.dtype in kinds else FLOAT32 if FLOAT32 in kinds else INT32
+    def dtype(self, elements: object, wanted: Scalar) -> Scalar:
+        kinds = self._kinds.get(elements, dtypes.FLOATS)
+        return wanted if wanted in kinds else FLOAT32 if FLOAT32 in kinds else INT32
 
 
 def _suggested(load: Transfer) -> frozenset[Scalar]:

@@ -15,12 +15,13 @@ from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Global, Param
 from ascend_reduce_lint.ub.cases import INTEGER_DTYPES, USUAL_DTYPES, Case, Flags
 from ascend_reduce_lint.ub.lowering import Kernel, Lowering
-from ascend_reduce_lint.ub.plan import Plan
+from ascend_reduce_lint.ub.plan import BLOCK_BYTES, Plan
 from ascend_reduce_lint.ub.steps import Steps
 from ascend_reduce_lint.ub.targets import Target
 
 Sizes = Mapping[str, float]
 _SMALL_BUFFERS = 512  # bytes, for the scalars and the constants of instructions
+_MOST_PER_ELEMENT = 2 * BLOCK_BYTES  # of an instruction, taken over a whole kernel
 
 
 class Need(NamedTuple):
@@ -45,8 +46,8 @@ class Footprint:
         return None if None in needs else max(need.most for need in needs if need)
 
     def fits(self, sizes: Sizes, room: float) -> bool:
-        peak = self.peak(sizes)
-        return peak is not None and peak <= room
+        needs = (self.need(sizes, case) for case in self._cases(sizes, self._dtypes(), strided=True))
+        return self._is_tiny(sizes, room) or all(need and need.most <= room for need in needs)
 
     def fits_wherever(self, original: Footprint, sizes: Sizes, room: float) -> bool:
         """Whether this rewrite fits in each case in which its original may."""
@@ -62,6 +63,8 @@ class Footprint:
         return self._need(self._setting(*sizes.items())[0], case, double)
 
     def _matches(self, original: Footprint | None, sizes: Sizes, room: float, case: Case, double: bool) -> bool:
+        if self._is_tiny(sizes, room):
+            return True
         if not (whole := self.need(sizes, case, double)) or whole.most <= room:
             return bool(whole)
         for flags in self._kernel.tests.settings(case.flags):
@@ -71,6 +74,12 @@ class Footprint:
                 if not old or (old.least <= room and (new.least > old.least or new.most > old.most)):
                     return False
         return True
+
+    def _is_tiny(self, sizes: Sizes, room: float) -> bool:
+        """Whether it would fit even with every tile padded, and none sharing a buffer."""
+        lengths, flags = self._setting(*sizes.items())
+        instructions = self._kernel.variant(flags).instructions
+        return 0 < self._kernel.largest_tile(lengths) * len(instructions) * _MOST_PER_ELEMENT <= room - _SMALL_BUFFERS
 
     def _dtypes(self) -> Sequence[Scalar]:
         return USUAL_DTYPES + INTEGER_DTYPES * self._kernel.tensors.may_be_integers

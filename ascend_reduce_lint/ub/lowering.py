@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Sequence
+from functools import cache
+from math import prod
 
-from ascend_reduce_lint.ir import dtypes, ops, shapes
-from ascend_reduce_lint.ir.dtypes import FLOAT32, INT1, INT32, Elements, Scalar
+from ascend_reduce_lint.ir import ops, shapes
+from ascend_reduce_lint.ir.dtypes import FLOAT32, INT1, INT32, Scalar
 from ascend_reduce_lint.ir.structure import Block, Loop
-from ascend_reduce_lint.ir.symbolic import Form, fill_of, form_of
+from ascend_reduce_lint.ir.symbolic import Form, form_of
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import (
-    Alias,
     Extremum,
     Nan,
-    Param,
     Reduce,
     Transfer,
     Value,
@@ -23,15 +22,10 @@ from ascend_reduce_lint.ir.values import (
 from ascend_reduce_lint.ub.cases import Case, Flags, Tensors, Tests
 from ascend_reduce_lint.ub.placement import Stride, may_be_contiguous
 from ascend_reduce_lint.ub.routines import Routines
-from ascend_reduce_lint.ub.steps import Dims, Kind, Tile
-from ascend_reduce_lint.ub.variants import Variant
+from ascend_reduce_lint.ub.steps import Dims, Kind, Region, Tile
+from ascend_reduce_lint.ub.variants import MERGES, Passive, Variant, constant_of
+from ascend_reduce_lint.ub.widths import Widths
 
-_VIEWS = frozenset(
-    {ops.BIND, ops.ALIAS, ops.EXPAND, ops.RESHAPE, ops.VIEW, ops.RAVEL, ops.RESULT, ops.HINT, ops.ITEM, ops.USE}
-)
-_MERGES = (ops.PHI, ops.CHOICE)
-_FILLS = (ops.FULL, ops.ZEROS, ops.ZEROS_LIKE)
-_BY_TYPE = frozenset({ops.CAST, ops.CONVERT, ops.FULL, ops.ZEROS})
 _MOVES = frozenset(
     {ops.PERMUTE, ops.JOIN, ops.INTERLEAVE, ops.SPLIT, ops.GATHER, ops.EXTRACT_SLICE, ops.INSERT_SLICE, ops.GET_ELEMENT}
 )
@@ -48,7 +42,9 @@ class Kernel:
             for dim in value.shape or ():
                 self.lengths.setdefault(form_of(dim), dim)
         self.places = {form: place for place, form in enumerate(self.lengths)}
-        self._variants: dict[Flags, Variant] = {}
+        shaped = {value.shape for value in trace.values if value.shape}
+        self._shapes = {tuple(self.places[form_of(dim)] for dim in shape) for shape in shaped}
+        self.variant, self.widths = cache(self._variant), cache(self._widths)
         used = {value.op for value in trace.values}
         self.multiplies = ops.DOT in used
         # The backend has each core loop over its programs, unless the kernel has one of these.
@@ -56,28 +52,34 @@ class Kernel:
             (ops.ATOMIC, ops.ATOMIC_ADD, ops.ATOMIC_CAS, ops.ASSEMBLY)
         )
 
-    def variant(self, flags: Flags) -> Variant:
-        if flags not in self._variants:
-            self._variants[flags] = Variant(self.trace, self.tests, flags)
-        return self._variants[flags]
+    def largest_tile(self, lengths: Sequence[int]) -> int:
+        """In elements, or 0 if a length is not known."""
+        return max((prod(lengths[place] for place in shape) for shape in self._shapes), default=1) * all(lengths)
+
+    def _variant(self, flags: Flags) -> Variant:
+        return Variant(self.trace, self.tests, flags)
+
+    def _widths(self, flags: Flags, dtype: Scalar) -> Widths:
+        return Widths(self.variant(flags), self.tensors, dtype)
 
 
 class Lowering:
+    """`ones` are the places of the lengths that are 1."""
+
     def __init__(self, kernel: Kernel, case: Case, ones: frozenset[int]) -> None:
         self.kernel, self.case, self.ones = kernel, case, ones
         self.steps = Routines()
-        self._variant = kernel.variant(case.flags)
+        self._variant, self._widths = kernel.variant(case.flags), kernel.widths(case.flags, case.dtype)
         self._tiles: dict[Value, Tile] = {}
-        self._dtypes: dict[Value, Scalar] = {}
         self._open: list[Block] = []
+        self._bodies: dict[Loop | None, Region] = {}
         self._last_dims: Dims = ()
-        self._held, self._arms = self._variant.held, self._variant.arms
-        for value in self._variant.values:
+        for value in self._variant.instructions:
             self._move_to(value.block)
-            self._dtypes[value] = self._dtype(value)
-            self._tiles[value] = self._lower(value)
-            if _returns_early(value) and not any(map(_is_region, self._open)):
-                self.steps.enter(loops=False)  # the rest of the kernel becomes the other arm
+            if value.op is not ops.TEST:
+                self._tiles[value] = self._lower(value)
+            elif not any(map(_is_region, self._open)):
+                self.steps.enter(loops=False)  # after an early return, the rest of the kernel is the other arm
         self._move_to(None)
         while self.steps.region.parent:
             self.steps.leave()
@@ -97,11 +99,13 @@ class Lowering:
         for entered in wanted[len(self._open) :]:
             loop = _loop_of(entered)
             for carried in loop.carried.values() if loop else ():
-                if carried in self._held and (dims := self._dims(carried)):
-                    self._tiles[carried] = self.steps.fresh(dims, self._type(carried.args[0]))
+                if carried in self._variant.tiles and (dims := self._dims(carried)):
+                    self._tiles[carried] = self.steps.fresh(dims, self._widths[carried.args[0]])
                     self._join(carried, carried.args[0])
             if _is_region(entered):
                 self.steps.enter(loop is not None, entered.condition)
+            if loop:
+                self._bodies[loop] = self.steps.region
             self._open.append(entered)
 
     def _join(self, merge: Value, source: Value) -> None:
@@ -109,95 +113,52 @@ class Lowering:
             tile.variable, self.steps.site = True, self.steps.region
             self.steps.emit(Kind.JOIN, tile, self.steps.spread(self._tile(source), tile.dims, tile.dtype))
 
-    # Types.
+    # Instructions.
 
     def _dims(self, value: Value) -> Dims:
         if value.shape is None:  # it is taken to be like its operands, or a load like the tile before it
-            known = [tile.dims for arg in value.args if (tile := self._tiles.get(arg))]
+            known = [tile.dims for arg in value.args if (tile := self._tiles.get(self._variant.views.get(arg, arg)))]
             return max(known, key=len, default=()) or (self._last_dims if value.op is ops.LOAD else ())
         places = (self.kernel.places[form_of(dim)] for dim in value.shape)
         return tuple(place for place in places if place not in self.ones)
 
-    def _type(self, value: Value) -> Scalar:
-        return self._dtypes.get(value) or value.dtype.known or (FLOAT32 if value.dtype.is_float else INT32)
-
-    def _common(self, values: Sequence[Value]) -> Scalar:
-        """Numbers and arguments count only if they are of a higher kind."""
-        found = None
-        for weak, value in sorted(((v.static or type(v) is Param, v) for v in values), key=lambda pair: pair[0]):
-            dtype = self._type(value)
-            found = dtypes.promoted(found, dtype, weak) or FLOAT32 if found else dtype
-        return found or INT32
-
-    def _dtype(self, value: Value) -> Scalar:
-        options, token, op = value.dtype.options, value.dtype.token, value.op
-        if value.dtype.known:
-            return value.dtype.known
-        if type(value) is Transfer or type(token) is Elements:
-            return self.kernel.tensors.dtype(token, self.case)
-        if op in _BY_TYPE:
-            named = origin(value.args[0 if op is ops.ZEROS else 1])
-            owner = origin(named.args[0]) if named.op is ops.DTYPE and named.args else None
-            found = self._dtypes.get(owner, FLOAT32) if owner else FLOAT32
-        elif type(value) is Alias:
-            found = self._type(value.target)
-        elif op in _MERGES:
-            found = self._common(self._arms(value))
-        else:
-            found = self._common(value.args[1:] if op is ops.WHERE else value.args if op.lanewise else value.args[:1])
-        if found in options:
-            return found
-        return FLOAT32 if FLOAT32 in options and (found.floating or INT32 not in options) else INT32
-
-    # Instructions.
-
     def _tile(self, value: Value) -> Tile:
+        value = self._variant.views.get(value, value)
         if value not in self._tiles:
-            fill = fill_of(value)
-            self._tiles[value] = self.steps.constant(origin(value) if fill is None else fill, (), INT32)
+            loop, constant, sources = self._variant.passive.get(value) or Passive(None, constant_of(value))
+            if constant is None:
+                self._tiles[value] = Tile((), INT32, self._bodies.get(loop, self.steps.top))
+                self._tiles[value].sources = [self._tiles[each] for each in sources if each in self._tiles]
+            else:
+                self._tiles[value] = self.steps.constant(constant, (), INT32)
         return self._tiles[value]
 
     def _lower(self, value: Value) -> Tile:
-        steps, op, dtype = self.steps, value.op, self._dtypes[value]
-        if op in _VIEWS or (op in _MERGES and len(self._arms(value)) == 1):
-            source = value.target if type(value) is Alias else self._arms(value)[0] if op in _MERGES else value.args[0]
-            tile = self._tile(source)
-            return steps.fresh((), dtype) if op is ops.RESULT and not tile.dims else tile
-        dims = self._dims(value) if value in self._held else ()
+        steps, op, dtype, dims = self.steps, value.op, self._widths[value], self._dims(value)
         self._last_dims = dims or self._last_dims
-        tiles = [self._tile(arg) for arg in value.args] if op is not ops.CARRIED else []
-        steps.site = steps.home(tiles) if op.pure or op in _MERGES else steps.region
+        if op is ops.CARRIED:
+            tile = self._tiles.get(value) or steps.fresh((), dtype)
+            tile.region = steps.region
+            return tile
+        if value in self._variant.fills:
+            return steps.constant(self._variant.fills[value], dims, dtype)
+        steps.site = steps.region
         if type(value) is Transfer:
             return self._transfer(value, dims, dtype)
         if type(value) is Reduce:
             return self._reduce(value, dtype)
-        if op in (ops.CARRIED, ops.INDEX):
-            tile = self._tiles.get(value) or steps.fresh((), dtype)
-            tile.region = steps.region
-            return tile
-        if op in _MERGES and dims:
+        if op in MERGES:
             self._tiles[value] = steps.fresh(dims, dtype)
-            for arm in self._arms(value):
+            for arm in self._variant.arms(value):
                 self._join(value, arm)
             return self._tiles[value]
-        if value.static or op in _FILLS or (op in (ops.ADD, ops.SUB, ops.CAST) and fill_of(value) is not None):
-            if (fill := fill_of(value)) is not None or value.static:
-                return steps.constant(value if fill is None else fill, dims, dtype)
-            return steps.filled(self._tile(value.args[0]), dims, dtype)
+        tiles = [self._tile(arg) for arg in value.args]
+        steps.site = steps.home(tiles) if op.pure else steps.region
+        if op is ops.FULL:
+            return steps.filled(tiles[0], dims, dtype)
         if not dims:
-            return self._scalar(value, dtype, tiles)
+            return steps.pure(value, (), dtype, *tiles, kind=Kind.MOVE)
         return self._compute(value, dims, dtype, tiles)
-
-    def _scalar(self, value: Value, dtype: Scalar, tiles: list[Tile]) -> Tile:
-        if tiles and value.op is not ops.PROGRAM_ID and all(tile.uniform is not None for tile in tiles):
-            return (
-                self.steps.constant(value, (), dtype) if value.shape in ((), None) else Tile((), dtype, self.steps.top)
-            )
-        scalar = Tile((), dtype, self.steps.site)
-        scalar.sources = list(dict.fromkeys(each for tile in tiles for each in ([tile] if tile.dims else tile.sources)))
-        if value.op is ops.GET_ELEMENT:
-            self.steps.emit(Kind.MOVE, scalar, *tiles)
-        return scalar
 
     def _compute(self, value: Value, dims: Dims, dtype: Scalar, tiles: list[Tile]) -> Tile:
         steps, op = self.steps, value.op
@@ -208,7 +169,7 @@ class Lowering:
         if op is ops.BROADCAST:
             return steps.spread(tiles[0], dims, dtype)
         if op in ops.COMPARISONS:
-            return steps.compare(op, dims, self._common(value.args), *tiles)
+            return steps.compare(op, dims, self._widths.common(value.args), *tiles)
         if op is ops.WHERE:
             routine = steps.paste if self._variant.addressing.is_slice(value.args[0]) else steps.select
             return routine(dims, dtype, *tiles[:3])
@@ -230,14 +191,13 @@ class Lowering:
             axes = [place for place, axis in enumerate(kept) if axis in axes]
         if not axes or not tile.dims:
             return tile
-        self.steps.site = self.steps.region
-        return self.steps.reduce(value.op, tile, axes, self._type(operand) if value.indexed else dtype, value.indexed)
+        return self.steps.reduce(value.op, tile, axes, self._widths[operand] if value.indexed else dtype, value.indexed)
 
     def _dot(self, value: Value, dims: Dims, tiles: list[Tile]) -> Tile:
         """The cube unit has buffers of its own. Tiles pass to it and back through memory."""
         for arg, tile in zip(value.args[:2], tiles, strict=False):
             if not _from_memory(arg):
-                self.steps.emit(Kind.STORE, None, self.steps.cast(tile, self._type(arg)))
+                self.steps.emit(Kind.STORE, None, self.steps.cast(tile, self._widths[arg]))
         product = self.steps.fresh(dims, FLOAT32)
         self.steps.emit(Kind.LOAD, product)
         starts = [tile for tile in tiles[2:] if tile.dims]
@@ -293,11 +253,6 @@ class Lowering:
 
 def _loop_of(block: Block) -> Loop | None:
     return block.loop if block.loop and block.loop.body is block else None
-
-
-def _returns_early(value: Value) -> bool:
-    node = value.node
-    return value.op is ops.TEST and not value.args[0].static and type(getattr(node, "body", [None])[-1]) is ast.Return
 
 
 def _is_region(block: Block) -> bool:
