@@ -1,127 +1,160 @@
-"""Following the value of a masked-off lane through a kernel's arithmetic."""
+"""What a lane holds where a mask is off.
+
+A scenario runs the kernel's arithmetic on one lane. Literals are exact. Whatever the data decide, such as a row's mean,
+gets an arbitrary positive number, so that a result which is the identity only by chance does not come out as one.
+"""
 
 from __future__ import annotations
 
 import math
-from enum import Enum
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from ascend_reduce_lint.analysis.edges import Axis
+from ascend_reduce_lint.analysis.facts import Fact, fact
 from ascend_reduce_lint.host.arithmetic import compute
-from ascend_reduce_lint.ir import dtypes, ops, shapes
-from ascend_reduce_lint.ir.ops import Op
-from ascend_reduce_lint.ir.symbolic import Form, fill_of, form_of
-from ascend_reduce_lint.ir.values import (
-    Expand,
-    Transfer,
-    Value,
-    origin,
-)
+from ascend_reduce_lint.ir import dtypes, ops
+from ascend_reduce_lint.ir.symbolic import fill_of, form_of, number
+from ascend_reduce_lint.ir.values import Transfer, Value, is_absent, origin
+
+_MAX_DEPTH = 120
+_GOLDEN = 0.6180339887
+PASSING = frozenset({ops.EXPAND, ops.BROADCAST, ops.HINT, ops.FULL})
+ALL_TRUE = (ops.BIT_AND, ops.AND)
+ANY_TRUE = (ops.BIT_OR, ops.OR)
 
 
-class Lane(Enum):
-    UNKNOWN = "it may be anything, the identity included"
-    UNIFORM = "the same in every lane along the axis, such as a row's mean"
-    LEAK = "padding mixed with a uniform value, such as 0 - mean"
+class Path(NamedTuple):
+    """The values that padding has passed through, from the last back to the one that made it."""
+
+    value: Value
+    before: Path | None
+
+    def values(self) -> Iterator[Value]:
+        path: Path | None = self
+        while path:
+            yield path.value
+            path = path.before
 
 
-Padding = float | Lane
-_MAX_DEPTH = 40
-_HUGE = 1e4  # padding this large swamps whatever is added to it
-_STRUCTURE = frozenset({ops.INVERT, ops.CAST, ops.EXPAND, ops.WHERE, ops.PHI, ops.CHOICE})
+class Lane(NamedTuple):
+    number: float
+    exact: bool = True  # else it stands for one that depends on the data
+    path: Path | None = None  # None if no padding went into it
+    undefined: bool = False
+    emptied: Value | None = None  # the -inf minus -inf that made it NaN
 
 
-def masks_behind(value: Value) -> dict[Form, Value]:
-    """The comparisons that mask the loads which `value` is computed from, each with one such load."""
-    found: dict[Form, Value] = {}
-    seen: set[Value] = set()
-    pending: list[tuple[Value, Value | None, int]] = [(value, None, 0)]
-    while pending:
-        value, load, depth = pending.pop()
-        value = origin(value)
-        if value.shape == () or depth > _MAX_DEPTH or (value in seen and not load):
-            continue
-        if load and value.op in ops.COMPARISONS:
-            found.setdefault(form_of(value), load)
-        elif load:
-            if value.op in (ops.BIT_AND, ops.AND, ops.EXPAND):
-                pending += [(arg, load, depth + 4) for arg in value.args]
-        elif type(value) is Transfer:
-            seen.add(value)
-            if mask := value.mask:
-                pending.append((mask, value, 0))
-        elif value.op.fold or value.op in _STRUCTURE:
-            seen.add(value)
-            pending += [(arg, None, depth + 1) for arg in value.args]
-    return found
+# None is a lane that may hold anything, the identity included.
+Held = Lane | None
 
 
-class MaskedLane:
-    """A lane for which one comparison is false. Axes count from the right, as broadcasting aligns them."""
+class Scenario(ABC):
+    def __init__(self, assumed: frozenset[Fact], samples: dict[object, float] | None = None) -> None:
+        self.assumed = assumed
+        self.samples = {} if samples is None else samples
+        self.open_flags: dict[Fact, None] = {}  # the constexpr conditions that would have changed a lane
+        self._known: dict[tuple[Value, Axis], Held] = {}
+        self._depth = 0
 
-    def __init__(self, comparison: Form) -> None:
-        self.comparison = comparison
-        self._known: dict[tuple[Value, int], Padding] = {}
+    @abstractmethod
+    def derive(self, value: Value, axis: Axis) -> Held:
+        """For a value that is not an assignment."""
 
-    def of(self, value: Value, axis: int, depth: int = 0) -> Padding:
-        value = origin(value)
-        shape = shapes.exact(value.shape)
-        if shape is None or depth > _MAX_DEPTH:
-            return Lane.UNKNOWN
-        if len(shape) < -axis or shapes.is_one(shape[axis]) or value.op in (ops.FULL, ops.ZEROS, ops.ZEROS_LIKE):
-            fill = fill_of(value)
-            return Lane.UNIFORM if fill is None else fill
-        if (value, axis) not in self._known:
-            self._known[value, axis] = self._derive(value, axis, depth + 1)
-        return self._known[value, axis]
+    def of(self, value: Value, axis: Axis) -> Held:
+        key = value, axis
+        if key not in self._known and self._depth < _MAX_DEPTH:
+            self._known[key] = None  # a value that its loop computes from itself
+            self._depth += 1
+            if value.op in (ops.BIND, ops.ALIAS):
+                lane = self.of(value.args[-1], axis)
+            else:
+                fill = fill_of(value)
+                lane = self.derive(value, axis) if fill is None else Lane(fill)
+            self._depth -= 1
+            self._known[key] = lane._replace(path=Path(value, lane.path)) if lane and lane.path else lane
+        return self._known.get(key)
 
-    def _derive(self, value: Value, axis: int, depth: int) -> Padding:
-        op, args = value.op, value.args
-        if op in ops.COMPARISONS and form_of(value) == self.comparison:
-            return 0
-        if type(value) is Transfer:
-            mask, other = value.mask, value.data
-            if not mask or self.of(mask, axis, depth) != 0:
-                return Lane.UNKNOWN
-            # With no `other`, triton-ascend loads zero.
-            padding = self.of(other, axis, depth) if other else 0
-            return Lane.UNKNOWN if isinstance(padding, Lane) else padding
-        if type(value) is Expand:
-            rank = len(value.shape or ())
-            return self.of(args[0], axis + sum(new > rank + axis for new in value.new_axes), depth)
-        if not (op.fold or op in _STRUCTURE):
-            return Lane.UNKNOWN
-        if op is ops.WHERE:
-            condition = self.of(args[0], axis, depth)
-            if not isinstance(condition, Lane):
-                chosen = self.of(args[1] if condition else args[2], axis, depth)
-                return Lane.UNKNOWN if chosen is Lane.UNIFORM else chosen
-        lanes = [
-            self.of(arg, axis, depth)
-            for arg in (args[:1] if op is ops.CAST else args[1:] if op in (ops.WHERE, ops.PHI, ops.CHOICE) else args)
-        ]
-        if op in (ops.WHERE, ops.PHI, ops.CHOICE):
-            return lanes[0] if lanes[0] == lanes[1] else Lane.UNKNOWN
-        if op is ops.CAST:
-            return lanes[0] if not value.dtype.is_int or lanes[0] in (0, 1) else Lane.UNKNOWN
-        if op is ops.INVERT:
-            return 1 - lanes[0] if value.dtype.known is dtypes.INT1 and not isinstance(lanes[0], Lane) else Lane.UNKNOWN
-        return _apply(op, lanes)
+    def sample(self, value: Value) -> Lane:
+        return Lane(self.samples.setdefault(form_of(value), 0.6 + (len(self.samples) + 1) * _GOLDEN % 1), False)
+
+    def padding_of(self, load: Transfer, axis: Axis) -> Held:
+        """triton-ascend pads with zero unless it is told otherwise."""
+        start, care, option = Path(load, None), load.options.get("care_padding"), load.options.get("padding_option")
+        if load.data:
+            lane = self.of(load.data, axis)
+            return Lane(lane.number, True, start) if lane and lane.exact else None
+        if care and number(care) == 0:
+            return Lane(self.sample(load).number, False, start, undefined=True)
+        return Lane(math.nan if option and getattr(origin(option), "constant", "") == "nan" else 0, True, start)
+
+    def branch(self, value: Value, axis: Axis) -> Held:
+        """A name after an `if`, or a conditional expression."""
+        condition, then, otherwise = value.args
+        holds = fact(condition)
+        if holds in self.assumed or is_absent(otherwise):
+            return self.of(then, axis)
+        if holds.opposite in self.assumed or is_absent(then):
+            return self.of(otherwise, axis)
+        lane = self.select(value, axis)
+        if lane is None and holds.static:
+            self.open_flags[holds] = None
+        return lane
+
+    def select(self, value: Value, axis: Axis) -> Held:
+        if condition := self.of(value.args[0], axis):
+            lane = self.of(value.args[1 if condition.number else 2], axis)
+            if lane and condition.path and not lane.path:  # the padding chose it
+                return lane._replace(path=condition.path, exact=lane.exact and condition.exact)
+            return lane
+        first, second = self.of(value.args[1], axis), self.of(value.args[2], axis)
+        return first if first and second and repr(float(first.number)) == repr(float(second.number)) else None
+
+    def computed(self, value: Value, lanes: Sequence[Held]) -> Held:
+        """The result of a lanewise operation."""
+        op, known = value.op, [lane for lane in lanes if lane]
+        zeros = [lane for lane in known if lane.exact and lane.number == 0]
+        absorbs = op is ops.MUL or op in ALL_TRUE or (op is ops.DIV and lanes[0] in zeros)
+        if absorbs and zeros and not any(lane.exact for lane in known if lane not in zeros) and len(zeros) == 1:
+            if all(math.isfinite(lane.number) for lane in known):
+                return zeros[0]
+        elif op in ALL_TRUE and zeros:
+            return zeros[0]
+        if op in ANY_TRUE and value.dtype.known is dtypes.INT1 and any(lane.number for lane in known):
+            return next(lane for lane in known if lane.number)
+        if len(known) < len(lanes) or (result := _folded(value, known)) is None:
+            return None
+        source = max(known, key=lambda lane: (bool(lane.path), lane.undefined, lane.number != lane.number))
+        emptied = source.emptied if result != result else None
+        if op is ops.SUB and all(lane.number == -math.inf for lane in known) and value.block.loop:
+            emptied = value
+        # An infinity swallows what the data add, and so does the 0 that `exp` makes of a large sentinel.
+        exact = all(lane.exact for lane in known) or not math.isfinite(result) or (op in _POWERS and result == 0)
+        return Lane(result, exact, source.path, source.undefined, emptied)
 
 
-def _apply(op: Op, lanes: list[Padding]) -> Padding:
-    numbers = [lane for lane in lanes if not isinstance(lane, Lane)]
-    if len(numbers) == len(lanes):
-        if op is ops.DIV and numbers[1] == 0:
-            return numbers[0] * math.inf
-        result = compute(op.fold, *numbers)
-        return Lane.UNKNOWN if result is None else float(result)
-    if (op in (ops.MUL, ops.BIT_AND, ops.AND) and 0 in numbers) or (op is ops.DIV and lanes[0] == 0):
-        return 0
-    if Lane.UNKNOWN in lanes or not (
-        op in (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.NEG, ops.POW, ops.ABS) or op.typing is ops.Typing.FLOAT
-    ):
-        return Lane.UNKNOWN
-    if any(abs(number) >= _HUGE for number in numbers) and Lane.UNIFORM in lanes:
-        if op not in (ops.ADD, ops.SUB):
-            return Lane.UNKNOWN
-        return -numbers[0] if op is ops.SUB and lanes[0] is Lane.UNIFORM else numbers[0]
-    return Lane.UNKNOWN if op is ops.SUB and lanes == [Lane.LEAK] * 2 else Lane.LEAK
+_POWERS = (ops.EXP, ops.EXP2)
+
+
+def _folded(value: Value, lanes: list[Lane]) -> float | None:
+    op, numbers = value.op, [lane.number for lane in lanes]
+    first = numbers[0]
+    if op is ops.CAST:
+        if value.dtype.known is dtypes.INT1:
+            return first != 0
+        return compute(int, first) if value.dtype.is_int and lanes[0].exact else first
+    if op is ops.INVERT:
+        return not first if value.dtype.known is dtypes.INT1 else None
+    if op is ops.DIV and numbers[1] == 0:
+        return first * math.inf
+    if op in (ops.MAXIMUM, ops.MINIMUM):
+        return compute(op.fold, [each for each in numbers if each == each] or numbers)  # type: ignore[no-any-return]
+    return compute(op.fold, *numbers)  # type: ignore[no-any-return]
+
+
+def operands(value: Value) -> Sequence[Value] | None:
+    """Those of an operation that `Scenario.computed` knows."""
+    if value.op is ops.CAST:
+        return value.args[:1]
+    return value.args if value.op.lanewise and (value.op.fold or value.op is ops.INVERT) else None

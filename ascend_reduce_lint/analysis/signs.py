@@ -5,10 +5,7 @@ from __future__ import annotations
 from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.operators import AND, MAX, Operator
 from ascend_reduce_lint.ir.symbolic import fill_of, same
-from ascend_reduce_lint.ir.values import (
-    Value,
-    origin,
-)
+from ascend_reduce_lint.ir.values import Carried, Value, origin
 
 _KEEP_SIGN = frozenset(
     {ops.CAST, ops.EXPAND, ops.RESHAPE, ops.BROADCAST, ops.PERMUTE, *ops.REDUCTIONS, ops.SCAN, ops.POWER}
@@ -16,11 +13,13 @@ _KEEP_SIGN = frozenset(
 _MAX_DEPTH = 10
 
 
-def never_negative(value: Value, depth: int = 0) -> bool:
+def never_negative(value: Value, depth: int = 0, granted: Value | None = None) -> bool:
     value = origin(value)
     op, args = value.op, value.args
     if (fill := fill_of(value)) is not None:
         return fill >= 0
+    if value is granted:  # by induction over a loop's trips
+        return True
     # Indices, sizes and scalar factors are not the data whose sign is in question.
     if (
         op.never_negative
@@ -32,15 +31,17 @@ def never_negative(value: Value, depth: int = 0) -> bool:
         return False
     if op is ops.MUL and same(*args):
         return True
+    if op is ops.RESULT and type(carried := args[0]) is Carried:
+        return all(never_negative(side, depth + 1, carried) for side in carried.args)
     if op in _KEEP_SIGN:
-        return never_negative(args[0], depth + 1)
+        return never_negative(args[0], depth + 1, granted)
     sides = args[1:] if op in (ops.WHERE, ops.PHI, ops.CHOICE) else args[:2]
     if op in (ops.MAXIMUM, ops.BIT_AND):
-        return any(never_negative(side, depth + 1) for side in sides)
+        return any(never_negative(side, depth + 1, granted) for side in sides)
     if op in (ops.MUL, ops.DIV) and any(side.shape == () for side in sides):
-        return all(side.shape == () or never_negative(side, depth + 1) for side in sides)
+        return all(side.shape == () or never_negative(side, depth + 1, granted) for side in sides)
     combines = op in (ops.ADD, ops.MUL, ops.DIV, ops.FLOOR_DIV, ops.MOD, ops.MINIMUM, ops.WHERE, ops.PHI, ops.CHOICE)
-    return combines and all(never_negative(side, depth + 1) for side in sides)
+    return combines and all(never_negative(side, depth + 1, granted) for side in sides)
 
 
 def spoils(number: float, operator: Operator, data: Value) -> bool:

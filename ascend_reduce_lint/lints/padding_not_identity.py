@@ -2,91 +2,109 @@
 
 from __future__ import annotations
 
+import ast
+import math
 from collections.abc import Iterator
 
-from ascend_reduce_lint.analysis.masked import Lane, MaskedLane, Padding, masks_behind
-from ascend_reduce_lint.analysis.signs import spoils
-from ascend_reduce_lint.analysis.updates import lanes_reduced_by
+from ascend_reduce_lint.analysis.padding import Leak, Padding
 from ascend_reduce_lint.ir import ops, shapes
-from ascend_reduce_lint.ir.operators import MAX, Operator
-from ascend_reduce_lint.ir.symbolic import fill_of
-from ascend_reduce_lint.ir.values import (
-    Named,
-    Reduce,
-    Transfer,
-    Value,
-    origin,
-    readers,
+from ascend_reduce_lint.ir.values import Bind, Transfer, Value
+from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel, Needs
+from ascend_reduce_lint.lints.quoting import (
+    code_of,
+    is_judged_in_callers,
+    is_own,
+    one_line,
+    replaced,
+    shown_at,
+    trail,
+    with_operand,
 )
-from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel, Needs, identity_code
-from ascend_reduce_lint.source.text import Source
 
-NEEDS = Needs.LOOP | Needs.REDUCTION
-_MAX_QUOTED = 60
+NEEDS = Needs.REDUCTION
+_MOVE_AXES = (ops.DOT, ops.PERMUTE, ops.EXPAND, *ops.REDUCTIONS)
 
 
 def check(kernel: Kernel) -> Iterator[Diagnostic]:
-    for reduction in kernel.trace.reductions:
-        operator, shape = reduction.operator, shapes.exact(reduction.args[0].shape)
-        if operator is None or not shape:
-            continue
-        chosen = shapes.axis_of(reduction.axis, len(shape))
-        axes = range(-len(shape), 0) if reduction.axis is None else [] if chosen is None else [chosen - len(shape)]
-        lanes = lanes_reduced_by(reduction)
-        floors = [
-            fill
-            for fill in (lanes and fill_of(lanes.slice.carried.args[0]), _floor_after(reduction, operator))
-            if fill is not None
-        ]
-        for data in [term.value for term in lanes.terms] if lanes else reduction.args[:1]:
-            paddings = (
-                (MaskedLane(mask).of(data, axis), load) for mask, load in masks_behind(data).items() for axis in axes
-            )
-            if found := next((pair for pair in paddings if _harms(pair[0], operator, data, floors)), None):
-                yield _problem(reduction, data, *found, kernel.source)
-                break
+    padding = Padding(kernel.trace, kernel.program, kernel.assumed)
+    leaks = {shown_at(leak.reduction, kernel): leak for leak in padding.leaks if not leak.lane.emptied}
+    for at, leak in leaks.items() if leaks and not is_judged_in_callers(kernel) else ():
+        yield Diagnostic(at, _message(leak, kernel), _repair(leak, padding, kernel))
 
 
-def _harms(padding: Padding, operator: Operator, data: Value, floors: list[float]) -> bool:
-    if isinstance(padding, Lane):
-        return padding is Lane.LEAK
-    covered = operator.better and any(floor >= padding if operator is MAX else floor <= padding for floor in floors)
-    return spoils(padding, operator, data) and not covered
+def _message(leak: Leak, kernel: Kernel) -> str:
+    lane, source = leak.lane, leak.path[0]
+    held = "undefined values" if lane.undefined else f"{lane.number + 0:g}" if lane.exact else "data-dependent values"
+    made_by = f"the {'load' if source.op is ops.LOAD else '`tl.where`'} at line {shown_at(source, kernel).node.lineno}"
+    name = "softmax" if leak.reduction.op is ops.SOFTMAX else leak.operator.name
+    name = f"arg{name}" if getattr(leak.reduction, "indexed", False) else name
+    message = f"Lanes masked off in {made_by} reach this {name} as {held}, not as {leak.operator.identity:g}"
+    return f"{message}, through {through}" if (through := trail(leak.path)) else message
 
 
-def _floor_after(value: Value, operator: Operator) -> float | None:
-    """A constant that the result is at once combined with, as in `m = 0.0` and `m = tl.maximum(m, tl.max(x))`."""
-    users = readers(value)
-    while len(users) == 1 and users[0].op in (ops.BIND, ops.CAST):
-        value, users = users[0], readers(users[0])
-    if len(users) != 1 or users[0].op != operator.combine:
+def _spelled(number: float) -> str:
+    return f'float("{number}")' if math.isinf(number) else str(number)
+
+
+def _repair(leak: Leak, padding: Padding, kernel: Kernel) -> str:
+    source, identity = leak.path[0], _spelled(leak.operator.identity)
+    if type(source) is Transfer and source.mask and is_own(source) and isinstance(call := source.node, ast.Call):
+        for other in (leak.operator.identity, -math.inf, 0):
+            if padding.is_repaired_by(leak, other):
+                args = [one_line(kernel.source.code(arg)) for arg in call.args[:2]]
+                kept = (each for each in call.keywords if each.arg not in ("other", "care_padding"))
+                args += [f"{each.arg}={one_line(kernel.source.code(each.value))}" for each in kept]
+                return f"Write `{kernel.callee(source)}({', '.join(args)}, other={_spelled(other)})`"
+    masked = f"tl.where({_mask(leak, kernel)}, {{}}, {identity})"
+    if term := _contribution(leak):
+        return f"Write `{replaced(term[0], term[1], masked, kernel)}`"
+    if is_own(leak.reduction):
+        return f"Write `{with_operand(leak.reduction, masked, kernel)}`"
+    return f"Mask what the helper reduces: `{masked.replace('{}', '...')}`"
+
+
+def _contribution(leak: Leak) -> tuple[ast.stmt, ast.expr] | None:
+    """Where the loop adds to a lane accumulator: only there is the mask at hand."""
+    ends = (index for index, value in enumerate(leak.path) if value.op is ops.RESULT)
+    last = next((i for i in ends if getattr(leak.path[i].args[0], "loop", None) is leak.edge.stated_by.block.loop), 0)
+    update = next((value for value in reversed(leak.path[:last]) if type(value) is Bind and is_own(value)), None)
+    if update is None or not isinstance(statement := update.statement, ast.AugAssign | ast.Assign):
         return None
-    other = origin(users[0].args[users[0].args[0] is value])
-    while other.op is ops.CARRIED:
-        other = origin(other.args[0])
-    return fill_of(other)
+    if isinstance(statement, ast.AugAssign):
+        return statement, statement.value
+    names = {value.name for value in leak.path[:last] if type(value) is Bind} - {update.name}
+    parts = {value.node for value in leak.path[:last]}
+    for node in ast.walk(statement.value):
+        reads_total = any(getattr(each, "id", "") == update.name for each in ast.walk(node))
+        if isinstance(node, ast.expr) and not reads_total and (node in parts or getattr(node, "id", "") in names):
+            return statement, node
+    return None
 
 
-def _quoted(value: Value | None, source: Source, fallback: str) -> str:
-    if value is None or value.inlined:
-        return fallback
-    code = value.name if isinstance(value, Named) else source.code(value.node) if value.node.lineno else fallback
-    return code if len(code) <= _MAX_QUOTED and "\n" not in code else fallback
+def _mask(leak: Leak, kernel: Kernel) -> str:
+    """The condition of the live lanes, on the reduced axis."""
+    edge, operand = leak.edge, leak.reduction.args[0]
+    load = leak.path[0] if type(leak.path[0]) is Transfer else edge.load
+    straight = not any(value.op in _MOVE_AXES for value in leak.path) and shapes.equal(load.shape, operand.shape)
+    if type(load) is Transfer and load.mask and straight and is_own(load) and is_own(load.mask):
+        return code_of(load.mask, kernel)
+    stated, rank = edge.stated_by, len(operand.shape or ())
+    if not is_own(stated):
+        return "mask"
+    if stated.op is ops.BLOCK_POINTER:
+        size, offset, length = (_item(stated.args[index], edge.axis, kernel) for index in (1, 3, 4))
+        moves = edge.load.args[0].op is not ops.BIND or edge.load.args[0].args[0] is not stated
+        start = "offset + " if moves and edge.load.args[0] is not stated else "" if offset == "0" else f"{offset} + "
+        code = f"{start}tl.arange(0, {length}) < {size}"
+    else:
+        code = code_of(stated, kernel)
+        if len(stated.shape or ()) > 1:
+            same = edge.axis == leak.axis and len(stated.shape or ()) == rank
+            return code if same else f"tl.trans({code})" if rank == 2 else "mask"
+    index = ", ".join(":" if axis == leak.axis else "None" for axis in range(-rank, 0))
+    return f"({code})[{index}]" if rank > 1 else code
 
 
-def _problem(reduction: Reduce, data: Value, padding: Padding, load: Value, source: Source) -> Diagnostic:
-    operator = reduction.operator
-    assert operator and type(load) is Transfer
-    identity = identity_code(operator)
-    held = "a value that depends on the data" if isinstance(padding, Lane) else f"{padding:g}"
-    where = "a load" if load.inlined else f"the load at line {load.node.lineno}"
-    message = (
-        f"Lanes masked off in {where} reach this {operator.name} as {held}, not as its identity {operator.identity:g}"
-    )
-    plain = origin(data)
-    while plain.op is ops.CAST:
-        plain = origin(plain.args[0])
-    if plain is load:
-        return Diagnostic(reduction, message, f"Load with `other={identity}`")
-    mask = _quoted(None if load.inlined else load.mask, source, "mask")
-    return Diagnostic(reduction, message, f"Use `tl.where({mask}, {_quoted(data, source, '...')}, {identity})`")
+def _item(items: Value, axis: int, kernel: Kernel) -> str:
+    item = (shapes.elements(items) or [items])[axis]
+    return getattr(item, "name", None) or (code_of(item, kernel) if is_own(item) else "...")

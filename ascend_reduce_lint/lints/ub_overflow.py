@@ -10,7 +10,7 @@ from ascend_reduce_lint.ub.floor import Floor
 from ascend_reduce_lint.ub.footprint import Footprint
 from ascend_reduce_lint.ub.settings import configurations, shrunk
 
-NEEDS = Needs.LOOP | Needs.REDUCTION
+NEEDS = Needs.REDUCTION
 
 
 def check(kernel: Kernel) -> Iterator[Diagnostic]:
