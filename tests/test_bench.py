@@ -76,7 +76,8 @@ def test_bench_exits_1_on_a_fault(monkeypatch):
     from ascend_reduce_lint.cli.bench import bench
 
     monkeypatch.setattr(
-        "ascend_reduce_lint.fixes.widths.starting_lanes", lambda _, shape, *rest: f"tl.full({shape}, 1.0, tl.float32)"
+        "ascend_reduce_lint.fixes.spelling.Speller.filled",
+        lambda _, operator, shape, *rest, **options: f"tl.full({shape}, 1.0, tl.float32)",
     )
     outcome = CliRunner().invoke(bench, ["mean", "--device", "cpu"])
     assert outcome.exit_code == 1 and "mean: ragged tail" in outcome.output
