@@ -25,6 +25,7 @@ def argmax_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
 
 
 def launch(x, out, block, **options):
+    assert block <= 4096
     rows, n = x.shape
     argmax_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 

@@ -24,6 +24,7 @@ def logsumexp_kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
 
 
 def launch(x, out, block, **options):
+    assert block <= 4096
     rows, n = x.shape
     logsumexp_kernel[(rows,)](x, out, n, BLOCK=block, **options)
 

@@ -33,6 +33,7 @@ def usual_kernel(x_ptr, out_ptr, n, LOWEST: tl.constexpr, BLOCK: tl.constexpr):
 
 
 def launch(x, out, block, **options):
+    assert block <= 4096
     rows, n = x.shape
     lowest = -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
     max_kernel[(rows,)](x, out, n, LOWEST=lowest, BLOCK=block, **options)

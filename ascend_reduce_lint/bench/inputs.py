@@ -11,7 +11,7 @@ from ascend_reduce_lint.bench.suite import Reference
 
 GRID = ((40, 2**20), (132, 2**18), (4096, 2**14))  # (programs, elements that each reduces)
 ONE_CORE, WITHIN_L2 = (1, 2**20), (40, 2**18)
-_STEP = 4096  # the most that a fix leaves a loop
+_STEP = 4096  # what a fix caps a row at; a tile of several rows gets twice that
 _WIDTH = 16  # the columns that a program of the 2-D layouts takes
 
 
