@@ -12,7 +12,10 @@ INTEGERS = True
 def max_kernel(x_ptr, out_ptr, n, LOWEST: tl.constexpr, BLOCK: tl.constexpr):
     row = tl.program_id(0)
     x_ptr += row * n
-    best = tl.full((), LOWEST, out_ptr.dtype.element_ty)
+    if x_ptr.dtype.element_ty.is_floating():  # noqa: SIM108
+        best = -float("inf")
+    else:
+        best = -(2**31)
     for start in range(0, n, BLOCK):
         cols = start + tl.arange(0, BLOCK)
         x = tl.load(x_ptr + cols, mask=cols < n, other=LOWEST).to(out_ptr.dtype.element_ty)

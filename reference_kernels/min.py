@@ -12,7 +12,10 @@ INTEGERS = True
 def min_kernel(x_ptr, out_ptr, n, HIGHEST: tl.constexpr, BLOCK: tl.constexpr):
     row = tl.program_id(0)
     x_ptr += row * n
-    best = tl.full((), HIGHEST, out_ptr.dtype.element_ty)
+    if x_ptr.dtype.element_ty.is_floating():  # noqa: SIM108
+        best = float("inf")
+    else:
+        best = 2**31 - 1
     for start in range(0, n, BLOCK):
         cols = start + tl.arange(0, BLOCK)
         x = tl.load(x_ptr + cols, mask=cols < n, other=HIGHEST).to(out_ptr.dtype.element_ty)

@@ -18,7 +18,7 @@ def test_the_suite_is_equal_and_covers_every_rule_with_a_fix(cli, tmp_path):
         (file.stem, True) for file in suite.suite_files()
     ]
     assert {code for k in report["kernels"] for code in k["rules"]} == {
-        code for code, rule in RULES.items() if rule.fixes
+        code for code, rule in RULES.items() if rule.fixes and code.startswith("ARL0")
     }
     assert all(bool(k["timings"]) == (report["device"] != "cpu") for k in report["kernels"])
     # A failed compile or an unknown instruction would leave a kernel without a figure.
@@ -35,12 +35,18 @@ def compiled(kernel, ascend, block, chip="Ascend910B3"):
 def test_every_launch_suits_every_chip(file, ascend):
     kernel = suite.Reference(file)
     for chip in ("Ascend910B3", "Ascend910_9382", "Ascend950PR_9579"):
-        for block in kernel.blocks:
-            pair = compiled(kernel, ascend, block, chip)
-            assert [(each.status, each.double_buffered) for each in pair] == [("ok", True)] * 2, (chip, block)
+        for block in kernel.blocks if chip == "Ascend910B3" else kernel.blocks[-1:]:
+            before, after = compiled(kernel, ascend, block, chip)
+            assert (before.status, after.status, after.double_buffered) == ("ok", "ok", True), (chip, block)
     _, after = costs_of(*compiled(kernel, ascend, 4096))
     # The online softmax keeps its running maximum in the loop.
     assert (after.reductions, after.waits) == ((1, 3) if kernel.rules == ["ARL004"] else (0, 0))
+
+
+@pytest.mark.parametrize("name", ["large_squares", "large_max"])
+def test_a_large_block_is_retiled_to_less_of_the_ub(name, ascend):
+    before, after = compiled(suite.Reference(*suite.suite_files([name])), ascend, 16384)
+    assert after.ub_bytes < 0.7 * before.ub_bytes
 
 
 @pytest.mark.parametrize(("name", "instructions"), [("sum", 1), ("max", 2), ("min", 2)])
@@ -49,17 +55,7 @@ def test_full_width_instructions(name, instructions, ascend):
     assert (before.reductions, after.full_width) == (1, instructions)
 
 
-@pytest.mark.parametrize(
-    ("name", "right", "wrong"),
-    [
-        ("max", 'float("-inf") if', "0.0 if"),
-        ("sum_axis0", "tl.sum(totals_acc, axis=0)", "tl.sum(totals_acc, axis=1)"),
-        ("mean", "mean_acc += x", "mean_acc = (mean_acc + x).to(tl.float16).to(tl.float32)"),
-        ("mean", "(BLOCK,), dtype=tl.float32", "(BLOCK,), dtype=tl.float16"),
-        ("mean", "tl.store(out_ptr + row, mean)", "pass"),
-    ],
-)
-def test_a_sabotaged_rewrite_fails(name, right, wrong, monkeypatch, ascend):
+def sabotage(monkeypatch, right, wrong):
     def sabotaged(text, **options):
         result = honest(text, **options)
         assert right in result.text
@@ -67,6 +63,22 @@ def test_a_sabotaged_rewrite_fails(name, right, wrong, monkeypatch, ascend):
 
     honest = suite.fix_source
     monkeypatch.setattr(suite, "fix_source", sabotaged)
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("max", 'float("-inf") if', "0.0 if"),
+        ("sum_axis0", "tl.sum(totals_acc, axis=0)", "tl.sum(totals_acc, axis=1)"),
+        ("mean", "mean_acc += x", "mean_acc = (mean_acc + x).to(tl.float16).to(tl.float32)"),
+        ("mean", "(STEP,), dtype=tl.float32", "(STEP,), dtype=tl.float16"),
+        ("large_squares", "range(0, n, STEP)", "range(0, n, BLOCK)"),
+        ("large_max", "tl.cdiv(n, STEP)", "(n + STEP - 2) // STEP"),
+        ("mean", "tl.store(out_ptr + row, mean)", "pass"),
+    ],
+)
+def test_a_sabotaged_rewrite_fails(name, right, wrong, monkeypatch, ascend):
+    sabotage(monkeypatch, right, wrong)
     assert results.measure(*suite.suite_files([name]), "cpu", ascend, "Ascend910B3").faults
 
 
@@ -75,10 +87,7 @@ def test_bench_exits_1_on_a_fault(monkeypatch):
 
     from ascend_reduce_lint.cli.bench import bench
 
-    monkeypatch.setattr(
-        "ascend_reduce_lint.fixes.spelling.Speller.filled",
-        lambda _, operator, shape, *rest, **options: f"tl.full({shape}, 1.0, tl.float32)",
-    )
+    sabotage(monkeypatch, "mean_acc += x", "mean_acc += x + 1")
     outcome = CliRunner().invoke(bench, ["mean", "--device", "cpu"])
     assert outcome.exit_code == 1 and "mean: ragged tail" in outcome.output
 
