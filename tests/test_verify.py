@@ -75,7 +75,7 @@ def test_every_autotune_configuration_and_flag_is_compiled(verify):
 
 
 def test_a_number_that_switches_the_rewritten_code_off_is_tried_on(verify):
-    body = SUM.replace("    total +=", "    if EPS > 0: total += EPS *")
+    body = SUM.replace("    total +=", "    if EPS > 0: total += EPS *").replace("total)", "total + EPS / n)")
     assert verify(module(body, "0.0, 1024", "EPS: tl.constexpr, "))["verdict"] == "proved"
 
 
@@ -95,6 +95,14 @@ def test_an_open_size_is_tried_as_far_as_the_original_fits(verify, size):
 def test_a_fix_with_a_smaller_step_is_proved_for_an_open_size(verify):
     verdict = verify(module(SUM, "x.tile"))
     assert verdict["verdict"] == "proved" and max(trial["arguments"]["BLOCK"] for trial in verdict["trials"]) >= 16384
+
+
+def test_a_rewrite_that_is_off_for_large_tiles_is_tried_where_it_is_on(tmp_path, ascend):
+    subject = subject_of(tmp_path, module(WEIGHTED, "x.tile"))
+    (head, *old), (_, *new) = subject.old.splitlines(), subject.new.splitlines()
+    subject.new = "\n    ".join([head, "if BLOCK <= 2048:", *new, "else:", *old]) + "\n"
+    verdict = verify_source(subject, Stated(), ascend)
+    assert not verdict.problem and [t.launch.sizes for t in verdict.trials if t.changes_code] == [{"BLOCK": 2048}]
 
 
 def test_a_cap_that_fits_is_proved(verify):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ascend_reduce_lint.toolchain.instructions import Compiled
 from ascend_reduce_lint.verify.subjects import Subject
 
 _BEFORE, _AFTER = range(2)
+_OPERATION = re.compile(r'"([\w.]+)"\(')
 
 
 class Launch(NamedTuple):
@@ -30,6 +32,11 @@ class Launch(NamedTuple):
 
     def resized(self, sizes: Mapping[str, int]) -> Launch:
         return self._replace(signature=self.signature._replace(constants={**self.signature.constants, **sizes}))
+
+
+def differ(before: Compiled, after: Compiled) -> bool:
+    """Whether they have other operations. Code that is switched off leaves its mark only on their order."""
+    return sorted(_OPERATION.findall(before.code.listing)) != sorted(_OPERATION.findall(after.code.listing))
 
 
 class Versions:

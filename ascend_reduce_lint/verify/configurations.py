@@ -84,7 +84,7 @@ def _givens(subject: Subject, entry: Trace, stated: Mapping[str, Any]) -> list[_
         constants = {
             name: plain[name]
             for name, param in entry.params.items()
-            if param.static and name in plain and not (name in switched and len(choices_for(param)) > 1)
+            if param.static and name in plain and not (name in switched and len(choices_for(param, entry)) > 1)
         }
         constants |= {name: value for name, value in stated.items() if name in entry.params}
         return _Given(
@@ -113,7 +113,7 @@ def cases_of(subject: Subject, entry: Trace, stated: Stated) -> Iterator[Case]:
     for given in _givens(subject, entry, stated.constants):
         ranges = _ranges(subject, entry, given)
         unset = [p for name, p in entry.params.items() if p.static and name not in {**given.constants, **ranges}]
-        choices = {param.name: found for param in unset if (found := choices_for(param))}
+        choices = {param.name: found for param in unset if (found := choices_for(param, entry))}
         for dtype in stated.dtypes:
             types = infer_types(entry, dtype, {**stated.types, **given.constants})
             types |= {name: kind for name, kind in stated.types.items() if name in entry.params}

@@ -8,9 +8,10 @@ from typing import Any
 
 from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.symbolic import number
+from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import SELECTIONS, Literal, Param, Value, origin
 from ascend_reduce_lint.verify.problems import Cause, NotCheckable
-from ascend_reduce_lint.verify.signatures import uses
+from ascend_reduce_lint.verify.signatures import integer_values, uses
 
 _MAX_COMBINATIONS = 16
 _FRACTION = 0.5
@@ -20,7 +21,7 @@ def _tests_truth(value: Value, user: Value) -> bool:
     return user.op in (ops.TEST, ops.NOT, ops.AND, ops.OR) or (user.op in SELECTIONS and user.args[0] is value)
 
 
-def choices_for(param: Param) -> list[Any]:
+def choices_for(param: Param, trace: Trace) -> list[Any]:
     """None of them for a length or a stride."""
     found = list(uses(param))
     compared: list[Any] = []
@@ -43,9 +44,9 @@ def choices_for(param: Param) -> list[Any]:
     if options and not computing and None not in compared:
         ordered = any(user.op not in (ops.EQ, ops.NE) for user in rest)
         return [*options, max(options) + 1, *[min(options) - 1] * (ordered and min(options) > 1)]
-    if computing and all(user.dtype.is_float and user.op is not ops.DIV for user in computing):  # such as an epsilon
-        return [_FRACTION, *options]
-    return []
+    scales = computing and all(user.dtype.is_float and user.op is not ops.DIV for user in computing)  # an epsilon
+    switches = options and param not in integer_values(trace)  # a weight that 0 turns off
+    return [_FRACTION, *options] if scales or switches else []
 
 
 def _is_opened(value: Value, user: Value) -> bool:

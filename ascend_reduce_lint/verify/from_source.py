@@ -38,10 +38,12 @@ def trials_of(cases: list[Case], versions: Versions) -> list[Trial]:
         return trials.setdefault(repr((launch.entry.function.node.lineno, launch.signature)), trial)
 
     def search(case: Case, alone: str | None = None) -> bool:
-        """Whether the case reaches the rewritten code."""
+        """Whether the case runs the rewritten code, and nothing is found against it."""
         for launch in Ladder(case, versions, alone).launches():
             trial = add(case, launch, not case.strided and not alone)
-            if trial.problem or not trial.changes_code:
+            if trial.problem or (
+                not trial.changes_code and set(versions.subject.trips(launch.entry, launch.numbers)) == {0}
+            ):
                 return False
         return True
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 
 from ascend_reduce_lint.host.bounds import Bound
 from ascend_reduce_lint.ub.settings import LARGEST, Numbers
-from ascend_reduce_lint.verify.compiling import Launch, Versions
+from ascend_reduce_lint.verify.compiling import Launch, Versions, differ
 from ascend_reduce_lint.verify.configurations import Case
 
 _HELD = 16  # where one size grows alone, the others stay here: the least that `tl.dot` takes
+_ROOMY = 1 / 4  # where double buffering is off, a kernel that takes less than this share of the UB is small enough
 _HALVINGS = 4  # of the gap between two powers of two
 
 
@@ -43,7 +44,10 @@ class Ladder:
         return self._versions.originals([self._case.at(sizes)])[0].status
 
     def launches(self) -> Iterator[Launch]:
-        """From the largest size at which the original compiles, down to where it has room for double buffering."""
+        """From the largest size at which the original compiles, down to where it has room for double buffering.
+
+        A rewrite may switch itself off for large tiles, so the sizes also go down until it is on.
+        """
         rungs, top = self._rungs, self._place
         while top + 1 < len(rungs) and self._status(rungs[top]) == self._status(rungs[top + 1]) == "ok":
             top += 1
@@ -52,10 +56,11 @@ class Ladder:
         if top < 0 or self._status(rungs[top]) != "ok":
             yield self._case.at(rungs[self._place if top < 0 else top])
             return
+        room = self._versions.subject.lint.settings.target.ub_bytes
         for sizes in rungs[top::-1]:
             yield (launch := self._case.at(sizes))
-            (before,) = self._versions.originals([launch])
-            if before.double_buffered or before.ub_bytes < self._versions.subject.lint.settings.target.ub_bytes / 4:
+            ((before, after),) = self._versions.pairs([launch])
+            if (before.double_buffered or before.ub_bytes < _ROOMY * room) and differ(before, after):
                 break
         ((before, after),) = self._versions.pairs([self._case.at(rungs[top])])
         # A rewrite that takes more room overflows first, perhaps only between two powers of two.

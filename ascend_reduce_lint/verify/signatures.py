@@ -60,7 +60,7 @@ def _bases(address: Value) -> Iterator[Value]:
             pending.append(value.args[0])
 
 
-def _integers(trace: Trace) -> set[Value]:
+def integer_values(trace: Trace) -> set[Value]:
     """The values that must be integers or pointers: those that addresses, ranges and bit operations are made of."""
     pending: list[Value] = []
     for value in trace.values:
@@ -88,7 +88,7 @@ def _integers(trace: Trace) -> set[Value]:
 
 def infer_types(trace: Trace, dtype: str, stated: Container[str]) -> dict[str, str]:
     """`dtype` is that of the tiles of data that the kernel loads."""
-    integers = _integers(trace)
+    integers = integer_values(trace)
     pointers: dict[Value, str] = {}
     ranks = ("fp32", dtype, "i32")  # a later one overrules an earlier
     for access in (value for value in trace.values if type(value) is Transfer):

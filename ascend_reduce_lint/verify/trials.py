@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ascend_reduce_lint.toolchain.devices import Timing, is_slower
 from ascend_reduce_lint.toolchain.instructions import Compiled
 from ascend_reduce_lint.toolchain.model.launch import Estimate
-from ascend_reduce_lint.verify.compiling import Launch
+from ascend_reduce_lint.verify.compiling import Launch, differ
 from ascend_reduce_lint.verify.problems import OBJECTIONS, Cause, Problem
-
-_OPERATION = re.compile(r'"([\w.]+)"\(')
 
 
 class Run(NamedTuple):
@@ -52,9 +49,7 @@ class Trial(NamedTuple):
 
     @property
     def changes_code(self) -> bool:
-        """Whether the two have other operations. Dead code leaves its mark only on their order."""
-        operations = [sorted(_OPERATION.findall(each.code.listing)) for each in self.compiled or ()]
-        return not operations or operations[0] != operations[1]
+        return not self.compiled or differ(*self.compiled)
 
     def _compiler_problem(self) -> Problem | None:
         if not self.compiled:
