@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
 from weakref import WeakKeyDictionary
 
 from ascend_reduce_lint.analysis.strips import Coverage
@@ -15,15 +15,15 @@ from ascend_reduce_lint.ir.program import Program, Sizes
 from ascend_reduce_lint.ir.symbolic import evaluate, leaves
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Shape
+from ascend_reduce_lint.ub.comparing import Comparison
 from ascend_reduce_lint.ub.footprint import Footprint
-from ascend_reduce_lint.ub.settings import Numbers, bounded, configurations, grown, shrunk
+from ascend_reduce_lint.ub.settings import Numbers, bounded, configurations, grown, ladder_to, shrunk
 from ascend_reduce_lint.ub.targets import Target
 
 # The best steps by the time model, in elements. A tile of several rows loses by being cut sooner than a single row.
 _CAPS = (4096, 2048, 1024, 512, 256)
 _CAP_OF_ROWS = 8192
 _SHORT_STEP = 1024  # at this and below, a transfer is mostly latency
-_SURELY_OVERFLOWS = 2.0  # times the buffer, by the estimate
 _LEAST_LIMIT = 16
 _LARGEST = 2**17  # no tile of this many elements fits beside anything else
 _PEAKS: WeakKeyDictionary[Trace, float] = WeakKeyDictionary()
@@ -37,11 +37,17 @@ class Fit(Enum):
     UNKNOWN = auto()
 
 
-class Grade(NamedTuple):
+@dataclass
+class Grade:
     fit: Fit
-    sizes: Mapping[str, int] = {}  # where it does not fit
-    largest: Mapping[str, int] = {}  # where it would
+    sizes: Mapping[str, int] = field(default_factory=dict)  # where it does not fit
+    advise: Callable[[], Numbers] = dict
     needs: float = 0  # bytes
+
+    @cached_property
+    def largest(self) -> Numbers:
+        """Where it would fit. That takes a search, and is not asked for if a smaller step mends the fix."""
+        return self.advise()
 
     @property
     def safe(self) -> bool:
@@ -74,35 +80,44 @@ class Room:
         callers = {caller for caller, _ in self.program.call_sites(self.trace.function)}
         return self.target.ub_bytes - (max(max(map(largest, callers)) - largest(self.trace), 0) if callers else 0)
 
-    def _fit(self, footprint: Footprint, numbers: Numbers) -> Fit:
-        old, new = self.original.peak(numbers), footprint.peak(numbers)
-        if old is None or new is None:
-            return Fit.UNKNOWN
-        if new <= old or footprint.keeps_double_buffering(numbers, self.bytes):
-            return Fit.FITS
-        if new > self.bytes:
-            return Fit.OVERFLOWS
-        # The estimate leans high, so the original may have it where the estimate says not.
-        had = self.original.keeps_double_buffering(numbers, self.bytes * 1.15)
-        return Fit.LOSES_DOUBLE_BUFFERING if had else Fit.FITS
+    def _fit(self, footprint: Footprint, numbers: Numbers, free: Collection[str]) -> Fit:
+        """At these sizes, and at any smaller setting of the free ones."""
+        ladder = ladder_to(numbers, free)
+        if not Comparison(self.original, footprint, self.bytes, double=False).holds(ladder):
+            return Fit.UNKNOWN if footprint.peak(numbers) is None else Fit.OVERFLOWS
+        keeps = Comparison(self.original, footprint, self.bytes, double=True).holds(ladder)
+        return Fit.FITS if keeps else Fit.LOSES_DOUBLE_BUFFERING
 
     def grade(self, footprint: Footprint) -> Grade:
         """At full width, which is only safe at sizes that the file bounds."""
-
-        def fits(numbers: Numbers) -> bool:
-            return self._fit(footprint, numbers) is Fit.FITS and footprint.fits(numbers, self.bytes)
-
         settings = self._settings(self.trace, footprint)
-        for sizes in sorted(settings, key=lambda sizes: -(footprint.peak(bounded(sizes)) or 0)):
+        for sizes in sorted(settings, key=lambda sizes: -math.prod(bounded(sizes).values())):
             fixed = bounded(sizes)
             free = [name for name in sizes if name not in fixed]
             least = fixed | dict.fromkeys(free, 1)
-            if (fit := self._fit(footprint, least)) is not Fit.FITS:
-                needs = (footprint.peak(least) or 0) + self.target.ub_bytes - self.bytes
-                return Grade(fit, fixed, {} if fit is Fit.UNKNOWN else shrunk(least, fits) or {}, needs)
+            if not (free and footprint.fits(fixed | dict.fromkeys(free, _LEAST_LIMIT), self.bytes)):
+                capped = [name for name in fixed if not sizes[name].exact or name in self.assumed]
+                if (fit := self._fit(footprint, least, capped)) is not Fit.FITS:
+                    needs = footprint.worst(least) + self.target.ub_bytes - self.bytes
+                    return Grade(fit, fixed, partial(self._smaller, footprint, least), needs)
             if free:
-                return Grade(Fit.UNBOUNDED, fixed, grown(fixed, free, fits) or dict.fromkeys(free, 1))
+                return Grade(Fit.UNBOUNDED, fixed, partial(self._largest, footprint, fixed, free))
         return Grade(Fit.FITS)
+
+    def _is_ample(self, footprint: Footprint, numbers: Numbers) -> bool:
+        """Safe whatever the original needs, which is quicker to tell."""
+        needs = (footprint.need(numbers, case) for case in footprint.all_cases(numbers))
+        return footprint.keeps_double_buffering(numbers, self.bytes) and all(n and n.most <= self.bytes for n in needs)
+
+    def _smaller(self, footprint: Footprint, numbers: Numbers) -> Numbers:
+        return shrunk(numbers, partial(self._is_ample, footprint)) or {}
+
+    def _largest(self, footprint: Footprint, fixed: Numbers, free: list[str]) -> Numbers:
+        most = grown(fixed, free, lambda numbers: footprint.keeps_double_buffering(numbers, self.bytes), _LEAST_LIMIT)
+        smaller = shrunk(most, lambda numbers: self._is_ample(footprint, fixed | numbers))
+        if smaller is None:  # the sizes that the file fixes leave no room to spare
+            smaller = shrunk(most, lambda numbers: self._fit(footprint, fixed | numbers, free) is Fit.FITS)
+        return dict.fromkeys(free, 1) if smaller is None else most | smaller
 
     def is_firmly_small(self, footprint: Footprint, lanes: list[Shape]) -> bool:
         """Whether no caller can choose the sizes, and at those of the file a smaller step would gain nothing."""
@@ -138,16 +153,13 @@ class Room:
 
         def holds(numbers: Numbers) -> bool:
             rows = max(math.prod(evaluate(dim, numbers) or 1 for dim in group.across) for group in groups)
-            step = max(cap // rows, 1)
-            for block in (step, step + step // 2, 2 * step, 4 * step, 8 * step, 32 * step):
-                trial = numbers | {CAP: cap} | {name: min(block, firm.get(name, block)) for name in blocks}
-                if (self.original.peak(trial) or 0) > _SURELY_OVERFLOWS * self.target.ub_bytes:
-                    break
-                if self._fit(footprint, trial) is not Fit.FITS:
-                    return False
-                if cap <= _SHORT_STEP and block == 32 * step and self.original.fits(trial, self.bytes):
-                    return False  # the original could take far longer steps, and would be faster
-            return True
+            tops = {name: firm.get(name, 1 << (_LARGEST // rows).bit_length()) for name in blocks}
+            free = [name for name in blocks if name not in firm or not sizes[name].exact or name in self.assumed]
+            if self._fit(footprint, numbers | {CAP: cap} | tops, free) is not Fit.FITS:
+                return False
+            # Where the original can take far longer steps, it is faster.
+            longer = {name: min(32 * max(cap // rows, 1), top) for name, top in tops.items()}
+            return cap > _SHORT_STEP or not self.original.fits(numbers | longer, self.bytes)
 
         usual = {name: bounded(sizes).get(name, _LEAST_LIMIT) for name in others}
         if not holds(firm | usual):

@@ -35,13 +35,16 @@ class Case(NamedTuple):
 
 
 class Tests:
-    """The compile-time tests of a kernel, by their text, which is the same in its rewrite."""
+    """The compile-time tests that a kernel's tiles depend on, by their text, which is the same in its rewrite."""
 
     def __init__(self, trace: Trace) -> None:
         self._names: dict[Value, str] = {}
-        for value in trace.values:
-            if value.op in (ops.TEST, ops.CHOICE) and value.args[0].static and (value.op is ops.TEST or value.shape):
-                self._add(value.args[0])
+        tiles = [value for value in trace.values if value.shape or (value.shape is None and value.op is ops.LOAD)]
+        arms = {arm for block in {tile.block for tile in tiles} for arm in block.up_to(None)}
+        choices = (tile.args[0] for tile in tiles if tile.op in (ops.PHI, ops.CHOICE))
+        for test in (*(arm.condition for arm in arms), *choices):
+            if test and test.static:
+                self._add(test)
         self._tests = {name: test for test, name in self._names.items()}
 
     def _add(self, test: Value) -> None:

@@ -5,11 +5,10 @@ On overflow the compiler tries again without moving code, and then without doubl
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from ascend_reduce_lint.ir.dtypes import Scalar
 from ascend_reduce_lint.ir.symbolic import evaluate, leaves
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Global, Param
@@ -33,7 +32,7 @@ class Need(NamedTuple):
 
 class Footprint:
     def __init__(self, trace: Trace, target: Target) -> None:
-        self._kernel, self._fuses = Kernel(trace), target.fuses
+        self._kernel, self._fuses, self._ub_bytes = Kernel(trace), target.fuses, target.ub_bytes
         dims = self._kernel.lengths.values()
         # The parameters and globals that the sizes depend on.
         self.names: dict[str, Param | Global] = {leaf.name: leaf for dim in dims for leaf in leaves(dim)}
@@ -41,53 +40,44 @@ class Footprint:
         self._setting = cache(self._evaluate)
 
     def peak(self, sizes: Sizes) -> float | None:
-        """Bytes in the compiler's last resort and the worst case, or None where a size cannot be worked out."""
-        needs = [self.need(sizes, case) for case in self._cases(sizes, self._dtypes(), strided=True)]
+        """Bytes in the compiler's last resort, in the worse of the usual cases. None where a size is not known."""
+        needs = [self.need(sizes, case) for case in self.usual_cases()]
         return None if None in needs else max(need.most for need in needs if need)
 
-    def fits(self, sizes: Sizes, room: float) -> bool:
-        needs = (self.need(sizes, case) for case in self._cases(sizes, self._dtypes(), strided=True))
-        return self._is_tiny(sizes, room) or all(need and need.most <= room for need in needs)
+    def worst(self, sizes: Sizes) -> float:
+        """The bytes to name for a kernel that may overflow: the least of those cases that do, if any."""
+        needs = (self.need(sizes, case) for case in self.all_cases(sizes))
+        bytes_each = [need.most for need in needs if need]
+        return min((each for each in bytes_each if each > self._ub_bytes), default=max(bytes_each, default=0))
 
-    def fits_wherever(self, original: Footprint, sizes: Sizes, room: float) -> bool:
-        """Whether this rewrite fits in each case in which its original may."""
-        cases = self._cases(sizes, self._dtypes(), strided=True)
-        return all(self._matches(original, sizes, room, case, double=False) for case in cases)
+    def fits(self, sizes: Sizes, room: float, double: bool = False) -> bool:
+        needs = (self.need(sizes, case, double) for case in self.usual_cases())
+        return self.is_tiny(sizes, room) or all(need and need.most <= room for need in needs)
 
-    def keeps_double_buffering(self, sizes: Sizes, room: float, original: Footprint | None = None) -> bool:
-        """With floats in contiguous rows, which is where it pays. Given an original, only where that may have it."""
-        cases = self._cases(sizes, USUAL_DTYPES, strided=False)
-        return all(self._matches(original, sizes, room, case, double=True) for case in cases)
+    def keeps_double_buffering(self, sizes: Sizes, room: float) -> bool:
+        return self.fits(sizes, room, double=True)
 
     def need(self, sizes: Sizes, case: Case, double: bool = False) -> Need | None:
-        return self._need(self._setting(*sizes.items())[0], case, double)
+        lengths, settled = self._setting(*sizes.items())
+        return self._need(lengths, case._replace(flags=case.flags | settled) if settled else case, double)
 
-    def _matches(self, original: Footprint | None, sizes: Sizes, room: float, case: Case, double: bool) -> bool:
-        if self._is_tiny(sizes, room):
-            return True
-        if not (whole := self.need(sizes, case, double)) or whole.most <= room:
-            return bool(whole)
-        for flags in self._kernel.tests.settings(case.flags):
-            each = case._replace(flags=flags)
-            if (new := self.need(sizes, each, double)) and new.most > room:
-                old = original and original.need(sizes, each, double)
-                if not old or (old.least <= room and (new.least > old.least or new.most > old.most)):
-                    return False
-        return True
-
-    def _is_tiny(self, sizes: Sizes, room: float) -> bool:
+    def is_tiny(self, sizes: Sizes, room: float) -> bool:
         """Whether it would fit even with every tile padded, and none sharing a buffer."""
         lengths, flags = self._setting(*sizes.items())
         instructions = self._kernel.variant(flags).instructions
         return 0 < self._kernel.largest_tile(lengths) * len(instructions) * _MOST_PER_ELEMENT <= room - _SMALL_BUFFERS
 
-    def _dtypes(self) -> Sequence[Scalar]:
-        return USUAL_DTYPES + INTEGER_DTYPES * self._kernel.tensors.may_be_integers
+    def usual_cases(self) -> list[Case]:
+        """Floats in contiguous rows."""
+        return [Case(dtype, contiguous=True) for dtype in USUAL_DTYPES]
 
-    def _cases(self, sizes: Sizes, dtypes: Sequence[Scalar], strided: bool) -> Iterator[Case]:
-        flags = self._setting(*sizes.items())[1]
-        layouts = (False, True) if strided and self._kernel.variant(flags).has_open_strides else (True,)
-        return (Case(dtype, contiguous, flags) for contiguous in layouts for dtype in dtypes)
+    def all_cases(self, sizes: Sizes) -> list[Case]:
+        dtypes = USUAL_DTYPES + INTEGER_DTYPES * self._kernel.tensors.may_be_integers
+        layouts = (True, False) if self._kernel.variant(self._setting(*sizes.items())[1]).has_open_strides else (True,)
+        return [Case(dtype, contiguous) for contiguous in layouts for dtype in dtypes]
+
+    def settings(self, sizes: Sizes) -> Iterator[Flags]:
+        return self._kernel.tests.settings(self._setting(*sizes.items())[1])
 
     def _evaluate(self, *items: tuple[str, float]) -> tuple[tuple[int, ...], Flags]:
         """The lengths of the axes, with 0 for one that is not known, and the tests that the sizes settle."""

@@ -102,7 +102,7 @@ class Plan:
                 if step.kind is Kind.LOAD:
                     buffer.loaded, buffer.doubled = True, repeats
             for tile in step.reads:
-                buffer = buffers[tile]
+                buffer = buffers.get(tile) or buffers.setdefault(tile, _Buffer(tile, time))  # no arm may have set it
                 # A tile from outside a loop or a branch stays alive until that ends.
                 until = max([time, *(each.end for each in around[:-1] if buffer.start < each.start)])
                 buffer.end = max(buffer.end, until)
