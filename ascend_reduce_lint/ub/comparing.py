@@ -6,10 +6,10 @@ The worst cases of the two say nothing of that: an original that only fits with 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
-from ascend_reduce_lint.ub.cases import Case
+from ascend_reduce_lint.ub.cases import Case, Flags
 from ascend_reduce_lint.ub.footprint import Footprint, Sizes
 
 # Growing sizes, in groups that each end at twice the end of the one before.
@@ -31,28 +31,25 @@ class Comparison:
         if not self._exceeds(ladder[-1][-1], case):
             return True
         first = bisect_left(ladder, True, key=lambda rungs: self._exceeds(rungs[-1], case))
-        for sizes in chain(*ladder[first:]):
-            if self._exceeds(sizes, case):
-                verdicts = set()
-                for verdict in self._verdicts(sizes, case):
-                    if verdict is False:
-                        return False
-                    verdicts.add(verdict)
-                if verdicts == {None}:
-                    break
+        smallest, outgrown = ladder[0][0], set[Flags]()  # the settings in which the original has no room itself
+        for sizes in (sizes for sizes in chain(*ladder[first:]) if self._exceeds(sizes, case)):
+            settings = [flags for flags in self.rewrite.settings(sizes) if flags not in outgrown]
+            for flags in settings:
+                old, new = (
+                    each.need(sizes, case._replace(flags=flags), self.double) for each in (self.original, self.rewrite)
+                )
+                if not old or not new:
+                    return False
+                if old.least > self.room:
+                    outgrown.add(flags)
+                # One that needs more runs out of room first, on this rung or on the way to it.
+                sooner = new.most > self.room and (new.least > old.least or new.most > old.most)
+                if sooner and (flags not in outgrown or (sizes is not smallest and not self.double)):
+                    return False
+            if not settings:
+                break
         return True
 
     def _exceeds(self, sizes: Sizes, case: Case) -> bool:
         need = self.rewrite.need(sizes, case, self.double)
         return not need or need.most > self.room
-
-    def _verdicts(self, sizes: Sizes, case: Case) -> Iterator[bool | None]:
-        """For each setting of the flags. None where the original has no room itself."""
-        for flags in self.rewrite.settings(sizes):
-            each = case._replace(flags=flags)
-            old = self.original.need(sizes, each, self.double)
-            if old and old.least > self.room:
-                yield None
-            else:
-                new = self.rewrite.need(sizes, each, self.double)
-                yield bool(old and new and (new.most <= self.room or (new.least <= old.least and new.most <= old.most)))
