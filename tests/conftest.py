@@ -12,7 +12,7 @@ collect_ignore = ["cases"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--kernels", type=int, default=150, help="how many kernels the property test generates")
+    parser.addoption("--kernels", type=int, default=60, help="how many kernels each property test generates")
     parser.addoption("--seed", type=int, default=0, help="the seed of the first generated kernel")
 
 

@@ -44,10 +44,12 @@ class Observed(NamedTuple):
     outputs: list
     reductions: int
     launches: list
+    elements: int  # how many its tiles load and store
 
 
-def interpret(text):
-    """Call the module's `run()` in Triton's interpreter."""
+def interpret(text, as_compiled=False):
+    """Call the module's `run()` in Triton's interpreter. `as_compiled` makes `tl.maximum` skip NaN, as on a device."""
+    import numpy as np
     import pytest
     import torch
     from triton.runtime import interpreter
@@ -55,7 +57,8 @@ def interpret(text):
     from ascend_reduce_lint.toolchain.arguments import bound_arguments, signature_of
     from ascend_reduce_lint.toolchain.loading import execute
 
-    reductions, launches = [], []
+    reductions, launches, elements = [], [], []
+    builder = interpreter.InterpreterBuilder
     reduce, launch = interpreter.ReduceOps.apply, interpreter.InterpretedFunction.run
 
     def counting(self, operands):
@@ -67,14 +70,26 @@ def interpret(text):
         launches.extend([] if call in launches else [call])
         return launch(self, *args, **kwargs)
 
+    def transferring(transfer, place):
+        def counted(self, *args):
+            elements.append(args[place].data.sum() * (args[0].data.size > 1))
+            return transfer(self, *args)
+
+        return counted
+
     with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         patch.setattr(interpreter.ReduceOps, "apply", counting)
         patch.setattr(interpreter.InterpretedFunction, "run", recording)
+        patch.setattr(builder, "create_masked_load", transferring(builder.create_masked_load, 1))
+        patch.setattr(builder, "create_masked_store", transferring(builder.create_masked_store, 2))
+        if as_compiled:
+            patch.setattr(builder, "create_maxnumf", lambda self, a, b: self.binary_op(a, b, np.fmax))
+            patch.setattr(builder, "create_minnumf", lambda self, a, b: self.binary_op(a, b, np.fmin))
         namespace = {"__name__": "case"}
         execute(text, namespace)
         torch.manual_seed(0)
-        return Observed(namespace["run"](), sum(reductions), launches)
+        return Observed(namespace["run"](), sum(reductions), launches, sum(elements))
 
 
 def requests_for(text, launches, chip="Ascend910B3"):

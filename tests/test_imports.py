@@ -1,7 +1,8 @@
 """Names are resolved, not matched by their spelling."""
 
 import pytest
-from support import IMPORTS, SUM, kernel
+from samples import SAFE as SUM
+from support import IMPORTS, kernel
 
 from ascend_reduce_lint import fix_source, lint_source
 
@@ -9,7 +10,8 @@ HELPER = (
     f"{IMPORTS}\n@triton.jit\ndef block(ptr, WIDTH: tl.constexpr):\n    return tl.load(ptr + tl.arange(0, WIDTH))\n"
 )
 USES_HELPER = kernel(
-    "total = 0.0\nfor k in range(n):\n    total += tl.sum(block(x_ptr + k, BLOCK // 2))\ntl.store(out_ptr, total)"
+    "total = 0.0\nfor k in range(n):\n    total += tl.sum(block(x_ptr + k, BLOCK // 2))\ntl.store(out_ptr, total)",
+    after="kernel[(1,)](x, x, 5, BLOCK=64)",
 )
 
 
@@ -67,20 +69,24 @@ def test_a_helper_that_no_kernel_here_calls_may_take_tiles():
     assert [finding.fix for finding in lint_source(text)] == [None]
 
 
+# One output for each block, so that the step cannot be capped.
+UNCAPPED = kernel(
+    "total = 0.0\nLOOP\n    total += tl.sum(x)\n    tl.store(out_ptr + start // BLOCK, 1.0)\nreturn total"
+)
+
+
 def test_a_helper_shares_the_buffer_with_its_caller():
-    helper = kernel("total = 0.0\nLOOP\n    total += tl.sum(x)\nreturn total")
     caller = """
 @triton.jit
-def outer(x_ptr, n, B: tl.constexpr = 16384):
+def outer(x_ptr, n, B: tl.constexpr = 4096):
     held = tl.load(x_ptr + tl.arange(0, {}))
     tl.store(x_ptr + tl.arange(0, {}), held * kernel(x_ptr, x_ptr, n, B))
 """
-    assert [lint_source(helper + caller.format(size, size))[0].fix.safe for size in (16, 20480)] == [True, False]
+    assert [lint_source(UNCAPPED + caller.format(size, size))[0].fix.safe for size in (16, 40960)] == [True, False]
 
 
 def test_a_helper_takes_its_shapes_and_sizes_from_its_caller():
     caller = (
         "\n@triton.jit\ndef outer(x_ptr, n, B: tl.constexpr = {}):\n    tl.store(x_ptr, kernel(x_ptr, x_ptr, n, B))\n"
     )
-    text = kernel("total = 0.0\nLOOP\n    total += tl.sum(x)\nreturn total")
-    assert [lint_source(text + caller.format(size))[0].fix.safe for size in (1024, 32768)] == [True, False]
+    assert [lint_source(UNCAPPED + caller.format(size))[0].fix.safe for size in (1024, 32768)] == [True, False]

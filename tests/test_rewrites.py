@@ -1,12 +1,14 @@
 """Forms of the pattern: those that are rewritten, those that are refused, and those that stay quiet."""
 
 import pytest
-from support import FIXED_SUM, SUM, assert_same_outputs, interpret, kernel, requests_for
+from samples import FIXED, SAFE
+from support import IMPORTS, assert_same_outputs, interpret, kernel, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
 from ascend_reduce_lint.fixes.model import Refusal
+from ascend_reduce_lint.lints.wording import REASONS
 
-RULES = ["ARL00"]
+RULES = ["ARL001", "ARL002", "ARL003", "ARL004", "ARL005"]
 RUN = """
 
 def run():
@@ -100,7 +102,27 @@ REWRITTEN = {
         LOW,
     ),
     "a rescaled sum that starts at one": summing("total = total * 0.75 + tl.sum(x)", "1.0"),
-    "a rescaled sum by fma": summing("decay = 1.0 / (start + 2)\ntotal = tl.fma(total, decay, tl.sum(x))"),
+    "a rescaled sum by fma": summing("decay = tl.sigmoid(start * 0.01)\ntotal = tl.fma(total, decay, tl.sum(x))"),
+    "an addend under tl.where": summing("total += tl.where(start > 16, tl.sum(x), 0)"),
+    "an update under tl.where": summing("total = tl.where(start > 16, total + tl.sum(x), total)"),
+    "a new total that is kept under a condition": summing("new = total + tl.sum(x)\nif start > 16:\n    total = new"),
+    "a condition that is only known later": summing(
+        "new = total + tl.sum(x)\nx = x * 2\nkeep = tl.load(x_ptr + start) > 0\ntotal = tl.where(keep, new, total)"
+    ),
+    "a number as the condition": summing("total += tl.sum(x * x) if n - 2 else tl.sum(x)"),
+    "a partial that is added twice": summing("p = tl.sum(x)\ntotal += p + p"),
+    "a partial that is scaled under a flag": summing("p = tl.sum(x)\nif FLAG:\n    p = p * 0.5\ntotal += p"),
+    "a reduction in brackets": summing("total += (tl.sum)(x)"),
+    "an arm that is left empty": summing(
+        "p = tl.sum(tl.exp(x))\nif start > 16:\n    total += p  # late\nelif FLAG:\n    total -= p\nelse:\n    x = x + 1"
+    ),
+    "a body on the line of its if": summing("if start > 16: p = tl.sum(x); total += p + n"),
+    "a pointer that is None in a loop that is not unrolled": """
+    other = x_ptr if FLAG else None
+    total = 0.0
+    for k in tl.static_range(3 * FLAG):
+        total += tl.sum(tl.load(other + k + tl.arange(0, WIDTH)).to(tl.float32))
+    """,
     "an argmax with a tie": SEARCH.format(">", "start + lane"),
 }
 
@@ -118,6 +140,10 @@ def test_rewritten(name, special, ascend):
         assert {compiled.status for compiled in ascend.compile(requests_for(result.text, after.launches))} == {"ok"}
 
 
+TILE = (
+    "rows = tl.arange(0, 4)\ntotal = tl.zeros((4,), tl.float32)\nLOOP\n"
+    "    tile = tl.load(x_ptr + rows[:, None] + i[None, :])\n"
+)
 REFUSED = {
     Refusal.SHAPE: summing("total += tl.sum(elsewhere(x))"),
     Refusal.SHAPE_NOT_BEFORE_LOOP: "total = 0.0\nfor k in tl.static_range(3):\n"
@@ -127,8 +153,18 @@ REFUSED = {
     Refusal.UNDEFINED: "if FLAG:\n    total = 0.0\nLOOP\n    if WIDTH > 2:\n        total += tl.sum(x)",
     Refusal.NAN_MIXED: summing("total = tl.maximum(total, tl.max(x), propagate_nan=tl.PropagateNan.ALL)", LOW, LOW),
     Refusal.NAN_FORGETS: summing("top = tl.max(x)\ntotal = tl.where(total > top, total, top)", LOW, LOW),
-    Refusal.GATED: summing("total = tl.where(start > 16, total + tl.sum(x), total)"),
-    Refusal.TANGLED: summing("new = total + tl.sum(x)\nif start > 16:\n    total = new"),
+    Refusal.INTEGERS: summing("total += tl.sum(x.to(tl.int32))"),
+    Refusal.SLOW_LANES: summing("total += tl.sum(x > 0)", "tl.zeros((), tl.int64)"),
+    Refusal.ARGUMENT: "total = 0.0\nfor k in tl.static_range(2):\n"
+    "    total += tl.sum(tl.sum(tl.load(x_ptr + tl.arange(0, 8)[:, None] + tl.arange(0, 4)[None, :]), k))",
+    Refusal.LEADING_AXIS: TILE.replace("(4,)", "(BLOCK, 4)") + "    total += tl.sum(tile[:, :, None] + rows, 0)",
+    Refusal.MASK: TILE + "    total = tl.where(rows < start, total + tl.sum(tile, 1) / n, total)",
+    Refusal.TANGLED: summing(
+        "p = 0.0\nif start > 16:\n    p = tl.sum(tl.load(x_ptr + i))\ntotal += tl.where(tl.load(x_ptr) > 0, p, 0.0)"
+    ),
+    Refusal.EFFECT: summing("total += tl.sum(tl.atomic_add(x_ptr + i, 1.0))"),
+    Refusal.FACTOR: TILE + "    total = total * tl.sigmoid(tl.load(x_ptr + rows)) + tl.sum(tile)",
+    Refusal.INFINITE_FACTOR: summing("total = total * tl.exp(tl.load(x_ptr + start)) + tl.sum(x)"),
     Refusal.TEMPORARY: summing("p = tl.sum(x)\ntotal += p\ntl.store(out_ptr + i, x.to(p.dtype))"),
     Refusal.INDEX_ORDER: SEARCH.format(">", "(n - start) + lane"),
     Refusal.TIE_BREAK: SEARCH.format(">=", "start + lane"),
@@ -137,12 +173,25 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("refusal", REFUSED, ids=lambda refusal: refusal.name)
+PLAIN = module(summing("total = tl.maximum(total, tl.max(x))", "0.0"))
+REFUSED_MODULES = {refusal: module(body) for refusal, body in REFUSED.items()} | {
+    Refusal.HELPER: module(summing("total += norm(x)")) + "\n@triton.jit\ndef norm(x):\n    return tl.sum(x * x)\n",
+    Refusal.CALLERS: PLAIN.replace("kernel[(1,)](", 'globals()["kernel"]('),
+    Refusal.SHADOWED: PLAIN + "\nfloat = torch.float32\n",
+    Refusal.NO_LANGUAGE: PLAIN.replace("tl.", "")
+    .replace("@triton.", "@")
+    .replace(
+        IMPORTS, "from triton import jit\nfrom triton.language import arange, constexpr, load, max, maximum, store\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("refusal", Refusal, ids=lambda refusal: refusal.name)
 def test_refused_with_its_reason(refusal):
-    text = module(REFUSED[refusal])
+    text = REFUSED_MODULES[refusal]
     result = fix_source(text, select=RULES, unsafe_fixes=True)
     assert result.text == text
-    assert [(finding.fix, refusal.value in finding.message) for finding in result.remaining] == [(None, True)]
+    assert {(finding.fix, REASONS[refusal] in finding.message) for finding in result.remaining} == {(None, True)}
 
 
 QUIET = {
@@ -172,7 +221,7 @@ def test_quiet(name):
 
 
 def test_the_plain_case_reads_as_written_by_hand():
-    assert fix_source(SUM).text == FIXED_SUM
+    assert fix_source(SAFE).text == FIXED
 
 
 def test_rescaled_sums_and_argmax_are_off_by_default():
@@ -183,3 +232,9 @@ def test_rescaled_sums_and_argmax_are_off_by_default():
 def test_lanes_are_shared_however_the_axis_is_spelled():
     fixed = fix_source(module(summing("total += tl.sum(x)\ntotal += tl.sum(x * x, axis=-1)"))).text
     assert fixed.count("tl.zeros") == 1
+
+
+def test_a_number_is_never_negated_with_not():
+    """Compiled, `not` works bit by bit. The interpreter cannot show that."""
+    fixed = fix_source(module(REWRITTEN["a number as the condition"]), unsafe_fixes=True).text
+    assert "if (n - 2) == 0:" in fixed and "not " not in fixed

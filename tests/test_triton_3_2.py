@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 from generating import generate
+from strips import strip
 from support import interpret, requests_for
 from test_cases import CASES
-from test_rewrites import REWRITTEN, module
+from test_rewrites import REWRITTEN, RULES, module
 
 from ascend_reduce_lint import fix_source
 
@@ -20,10 +21,10 @@ HERE = Path(__file__).parent
 @pytest.mark.skipif(not PYTHON, reason="TRITON_ASCEND_3_2_PYTHON does not name a Python with triton-ascend 3.2.0")
 def test_fixes_pass_the_front_end_of_3_2():
     texts = [case.read_text(encoding="utf-8") for case in CASES]
-    texts += [*map(module, REWRITTEN.values()), *(generate(seed).text for seed in range(200))]
+    texts += [*map(module, REWRITTEN.values()), *(generate(seed).text for seed in range(100)), *map(strip, range(40))]
     requests = []
     for text in texts:
-        if (result := fix_source(text, select=["ARL00"], unsafe_fixes=True)).fixed:
+        if (result := fix_source(text, select=RULES, unsafe_fixes=True)).fixed:
             launches = interpret(text).launches
             for pair in zip(requests_for(text, launches), requests_for(result.text, launches), strict=True):
                 requests += pair

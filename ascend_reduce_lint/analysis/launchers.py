@@ -42,7 +42,7 @@ def _passed(call: ast.Call, kernel: Function) -> dict[str, ast.expr]:
 
 
 def launches_of(kernel: Function, program: Program) -> list[Launch]:
-    found = chain.from_iterable(program.launches._launches(kernel))
+    found = chain.from_iterable(program.launches.calls(kernel))
     return [Launch(mention.scope, call, _passed(call, kernel)) for mention, call in found]
 
 

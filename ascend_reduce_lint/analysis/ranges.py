@@ -6,11 +6,21 @@ import math
 
 from ascend_reduce_lint.analysis.slices import Treatment
 from ascend_reduce_lint.analysis.updates import update_of
-from ascend_reduce_lint.ir import ops
+from ascend_reduce_lint.ir import dtypes, ops
 from ascend_reduce_lint.ir.symbolic import fill_of, same
 from ascend_reduce_lint.ir.values import SELECTIONS, Carried, Extremum, Nan, Value, is_absent, origin
 
 _MAX_DEPTH = 8
+
+
+def is_number(param: Value) -> bool:
+    """Whether the kernel does to it what cannot be done to a pointer."""
+    return any(
+        user.op in (ops.MUL, ops.DIV, ops.FLOOR_DIV, ops.MOD, ops.CDIV, ops.INDEX) for user in param.users
+    ) or any(
+        user.op in ops.MIRRORED and any(dtypes.POINTER not in arg.dtype.options for arg in user.args)
+        for user in param.users
+    )
 
 
 def never_nan(value: Value, depth: int = 0) -> bool:

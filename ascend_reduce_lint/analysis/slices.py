@@ -51,7 +51,7 @@ class Slice:
     def __init__(self, carried: Carried, wanted: Callable[[Value], bool], invariant: Callable[[Value], bool]) -> None:
         self.carried, self.loop = carried, carried.loop
         self._wanted, self._invariant = wanted, invariant
-        self.state = self._dependents()
+        self.state = _dependents(carried)
         self.inputs: dict[Value, Inputs] = {}
         self.joins: set[Value] = set()  # where a contribution meets the state
         self.factors: dict[Value, Value] = {}  # the products that rescale a sum, each with its factor
@@ -84,19 +84,6 @@ class Slice:
             arms = operand.args[:1] if operand.op is ops.CAST else operand.args[1:]
             operand = origin(arms[-1] if arms[0].op is ops.UNDEFINED else arms[0])
         return operand.op is ops.RESULT and self.loop.holds(operand)
-
-    def _dependents(self) -> set[Value]:
-        state, pending = set[Value](), list[Value]([self.carried])
-        while pending:
-            value = pending.pop()
-            if value in state or (value.op is ops.RESULT and value.args[0] is self.carried):
-                continue
-            flows = value.op.lanewise or value.op in _STRUCTURE or value.op in ops.REDUCTIONS
-            if not flows or not self.loop.holds(value) or value.inlined:
-                raise NotAnAccumulator
-            state.add(value)
-            pending += readers(value)
-        return state
 
     def _operator(self) -> Operator:
         if self._operators == {SUM, PRODUCT}:
@@ -254,6 +241,28 @@ class Slice:
 
 
 _STRUCTURE = frozenset({ops.BIND, ops.PHI, ops.CHOICE, ops.CARRIED, ops.RESULT, ops.TEST, ops.EXPAND})
+
+
+def _dependents(carried: Carried) -> set[Value]:
+    state, pending = set[Value](), list[Value]([carried])
+    while pending:
+        value = pending.pop()
+        if value in state or (value.op is ops.RESULT and value.args[0] is carried):
+            continue
+        flows = value.op.lanewise or value.op in _STRUCTURE or value.op in ops.REDUCTIONS
+        if not flows or not carried.loop.holds(value) or value.inlined:
+            raise NotAnAccumulator
+        state.add(value)
+        pending += readers(value)
+    return state
+
+
+def is_only_updated(carried: Carried) -> bool:
+    """A quick first test: nothing is loaded or stored by it, or leaves the loop with it."""
+    try:
+        return carried.args[1] in _dependents(carried)
+    except NotAnAccumulator:
+        return False
 
 
 def _cuts(cast: Value) -> bool:

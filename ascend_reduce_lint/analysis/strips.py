@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Container, Iterator, Set
 from enum import Enum, auto
 
 from ascend_reduce_lint.analysis.positions import POSITION, TRIP, WIDTH, NotAStrip, Positions, is_positional
+from ascend_reduce_lint.analysis.ranges import is_number
 from ascend_reduce_lint.analysis.slices import Treatment
 from ascend_reduce_lint.analysis.tails import Tail
 from ascend_reduce_lint.analysis.trips import ceiling_division
 from ascend_reduce_lint.analysis.updates import Update, update_of
-from ascend_reduce_lint.ir import ops
-from ascend_reduce_lint.ir.operators import AND, MAX, OR, Operator
+from ascend_reduce_lint.ir import ops, shapes
+from ascend_reduce_lint.ir.operators import AND, MAX, OR, PRODUCT, SUM, Operator
 from ascend_reduce_lint.ir.structure import Loop
 from ascend_reduce_lint.ir.symbolic import Form, add, fill_of, multiply, number
 from ascend_reduce_lint.ir.trace import Trace
@@ -28,11 +29,14 @@ class Coverage(Enum):
     BLOCKS = auto()  # those of the original's whole blocks
 
 
-def coverage_of(trace: Trace, loops: list[Loop], width: Value) -> list[Coverage] | None:
-    """For each of the loops that step by `width`. None unless the whole kernel is the same at any width."""
+def coverage_of(trace: Trace, loops: list[Loop], width: Value, own: Container[str]) -> list[Coverage] | None:
+    """For each of the loops that step by `width`. None unless the whole kernel is the same at any width.
+
+    `own` has the names of the kernel as its author wrote it. Any other lanes are a fix's, and exact at any width.
+    """
     try:
         strips = [_Strip(trace, loop, width) for loop in loops]
-        _check_outside(strips, width)
+        _check_outside(strips, width, own)
         return [Coverage.RANGE if strip.tail_is_inert() else Coverage.BLOCKS for strip in strips]
     except NotAStrip:
         return None
@@ -81,6 +85,7 @@ class _Strip:
     def _counts_steps(self, bound: Value) -> bool:
         """`blocks * (BLOCK // STEP)`, as a fix writes it."""
         parts = bound.args[1] if bound.op is ops.MUL else bound
+        parts = parts.args[0] if parts.op is ops.CAST else parts
         divides = parts is not bound and parts.op is ops.FLOOR_DIV and parts.args[1] is self.positions.width
         return divides and self.positions.varying.isdisjoint((bound.args[0], parts.args[0]))
 
@@ -134,10 +139,12 @@ class _Strip:
                 raise NotAStrip
             for other in transfers:
                 theirs = set(other.args[0].dtype.bases)
-                shares = not theirs or not all(map(_is_number, bases & theirs))
+                shares = not theirs or not all(map(is_number, bases & theirs))
                 windows = any("boundary_check" in each.options or _is_window(each.args[0]) for each in (store, other))
                 alike = other.args[0] is store.args[0] if windows else self.positions.of(other.args[0]) == address
-                if shares and not alike:
+                # Rows may overlap, and a later trip then loads what another row stored.
+                rows = sum(not shapes.is_one(dim) for dim in store.args[0].shape or ()) > 1
+                if shares and other is not store and (rows or not alike):
                     raise NotAStrip
 
     def tail_is_inert(self) -> bool:
@@ -157,10 +164,6 @@ class _Strip:
         return inert
 
 
-def _is_number(param: Value) -> bool:
-    return any(user.op in (ops.MUL, ops.INDEX, ops.CDIV, *ops.MIRRORED) for user in param.users)
-
-
 def _is_window(pointer: Value) -> bool:
     while (pointer := origin(pointer)).op in (ops.CARRIED, ops.RESULT, ops.PHI):
         pointer = pointer.args[pointer.op is ops.PHI]
@@ -174,12 +177,16 @@ def _adds_nothing(padding: object, operator: Operator, floor: float | None) -> b
     return padding == operator.identity or covered
 
 
-def _check_outside(strips: list[_Strip], width: Value) -> None:
+def _check_outside(strips: list[_Strip], width: Value, own: Container[str]) -> None:
     """Outside the loops the width may only size what they use, and their lanes may only be reduced."""
     loops = [strip.loop for strip in strips]
     lanes: set[Value] = set()
     for strip in strips:
         for carried, update in strip.lanes.items():
+            # Fewer lanes each collect more, so narrow ones would wrap or round sooner.
+            narrow = any(option.bits < 32 for option in carried.dtype.options)
+            if narrow and update.operator in (SUM, PRODUCT) and update.slice.carried.name in own:
+                raise NotAStrip
             family = _family(carried, update, strips)
             strip.floors[carried] = _finished(family, update.operator, strip.positions, loops)
             lanes |= family
@@ -229,7 +236,13 @@ def _finished(family: Set[Value], operator: Operator, positions: Positions, loop
     for value in (value for value in family if value.op in _PLUMBING and not any(loop.holds(value) for loop in loops)):
         for user in (user for user in value.users if user not in family and user.op is not ops.DTYPE):
             while True:
-                if type(user) is not Reduce or user.operator is not operator or user.indexed or user.shape is None:
+                if (
+                    type(user) is not Reduce
+                    or user.operator is not operator
+                    or user.indexed
+                    or user.shape is None
+                    or user.sums_in
+                ):
                     raise NotAStrip
                 if not positions.axis_of(user):
                     break

@@ -97,12 +97,13 @@ def _converted(held: Held, value: Value) -> Held:
 def _applied(value: Value, inputs: list[Held]) -> Held:
     op, numbers = value.op, [held for held in inputs if not isinstance(held, Some)]
     if len(numbers) == len(inputs):
-        # Python would round a quotient otherwise, and never wraps.
-        exact = op not in (ops.FLOOR_DIV, ops.MOD, ops.SHIFT_LEFT) and all(
-            n in (0, 1) or math.isinf(n) for n in numbers[:1]
-        )
-        result = compute(op.fold, *numbers) if exact else None
-        return result if result is not None else _unknown(inputs) if op in _POLYNOMIAL else Some.ANY
+        # Only results that no dtype rounds, wraps or underflows to.
+        ordinary = [n for n in numbers if n not in (0, 1, math.inf, -math.inf)]
+        exact = op not in (ops.FLOOR_DIV, ops.MOD) and len(ordinary) < 2 and all(1e-4 < abs(n) < 1e4 for n in ordinary)
+        result = compute(op.fold, *numbers) if exact and (op is not ops.ADD or not ordinary) else None
+        if result in (0, 1, math.inf, -math.inf):
+            return float(result)
+        return _unknown(inputs) if op in _POLYNOMIAL or (op is ops.DIV and exact and numbers[1]) else Some.ANY
     if op in (ops.BIT_AND, ops.AND) and 0 in numbers:
         return 0
     if (op is ops.MUL and 0 in numbers and all(map(_is_finite, inputs))) or (op, *inputs) == (ops.DIV, 0, Some.SHARED):

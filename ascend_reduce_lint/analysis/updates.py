@@ -18,6 +18,7 @@ from ascend_reduce_lint.ir.symbolic import number
 from ascend_reduce_lint.ir.values import SELECTIONS, Alias, Carried, Extremum, Reduce, Value, is_absent, origin
 
 _MAX_PATHS = 32
+_MAX_FINISHING_STEPS = 4
 
 
 class Step(NamedTuple):
@@ -134,7 +135,7 @@ class _Walk:
         """The path of an argument, or None where its conditions contradict each other."""
         op, members = value.op, self.slice
         if op in SELECTIONS and value not in members.joins:
-            holds = fact(value.args[0], position == 1)
+            holds = fact(value.args[0], position == 1, _tested_at(value))
             if holds.opposite in path.facts or (is_absent(inner) and path.join):
                 return None
             return path._replace(facts=path.facts | {holds})
@@ -149,6 +150,12 @@ class _Walk:
             operator = OPPOSITE[path.operator] if flips else path.operator
             return path._replace(operator=operator, steps=(step, *path.steps))
         return path
+
+
+def _tested_at(selection: Value) -> int:
+    """The time of its `if`, which comes before that of any `if` inside it."""
+    arms = (arm.block.start for arm in selection.args[1:] if arm.block.condition is selection.args[0])
+    return min(arms, default=selection.time)
 
 
 def _merged(paths: list[Path]) -> list[Path]:
@@ -170,8 +177,9 @@ def _merged(paths: list[Path]) -> list[Path]:
 def lanes_reduced_by(reduction: Reduce) -> Update | None:
     """The lane accumulator that a reduction finishes: one that its loop updates with the same operator."""
     value = origin(reduction.args[0])
-    while value.op is ops.CAST or (value.op in (ops.MUL, ops.DIV) and value.args[1].shape == ()):
-        value = origin(value.args[0])
+    for _ in range(_MAX_FINISHING_STEPS):
+        if value.op is ops.CAST or (value.op in (ops.MUL, ops.DIV) and value.args[1].shape == ()):
+            value = origin(value.args[0])
     carried = value.args[0] if value.op is ops.RESULT else None
     update = update_of(carried) if type(carried) is Carried else None
     plain = update and not update.slice.factors and Treatment.FORGETS not in update.slice.treatments

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ascend_reduce_lint.analysis.exactness import exact_totals, operand_dtype
-from ascend_reduce_lint.analysis.facts import Fact, Facts, fact, facts_of, flags_among, flags_needed_by, in_order
+from ascend_reduce_lint.analysis.facts import (
+    Fact,
+    Facts,
+    compiled_under,
+    facts_of,
+    flags_among,
+    flags_needed_by,
+    in_order,
+    runs,
+)
 from ascend_reduce_lint.analysis.ranges import never_infinite, never_nan
 from ascend_reduce_lint.analysis.slices import Treatment
 from ascend_reduce_lint.analysis.updates import Term, Update
@@ -16,7 +25,6 @@ from ascend_reduce_lint.fixes.guards import OPTIONS, Guards
 from ascend_reduce_lint.fixes.model import Contribution, Deferral, Guard, Kind, Lanes, Refusal, Refused
 from ascend_reduce_lint.fixes.removal import check_removable, is_elif, kept_statements
 from ascend_reduce_lint.ir import dtypes, ops, shapes
-from ascend_reduce_lint.ir.functions import binary
 from ascend_reduce_lint.ir.structure import Loop, Place
 from ascend_reduce_lint.ir.symbolic import fill_of, form_of, number, same
 from ascend_reduce_lint.ir.values import Alias, Bind, Extremum, Nan, Param, Reduce, Shape, Value, origin, readers
@@ -52,7 +60,7 @@ class DeferralPlanner:
         removed = [value for value in self.slice.ordered if value.statement not in kept]
         removed = [value for value in removed if type(value) is Bind or value.op is ops.TEST]
         check_removable(removed, self.slice.values, self.slice.carried, self.trace)
-        contributions, guards = [], self.guards.on_shapes(self.loop, self.outer)
+        contributions, guards = [], self.guards.on_shapes(self.loop, compiled_under(self.loop.body))
         for term in (term for term in self.update.terms if term.join.statement not in kept):
             try:
                 contributions.append(self._contribution(term, totals))
@@ -76,6 +84,11 @@ class DeferralPlanner:
             return Refusal.HELPER
         if not shapes.exact(term.value.shape) or any(each.sums_in for each in term.reductions[1:]):
             return Refusal.SHAPE
+        if any(map(may_be_miscompiled, term.reductions)):
+            return Refusal.LEADING_AXIS
+        narrow = all(option.bits < 64 for option in operand_dtype(term.value, term.reductions[0]).options)
+        if narrow and self.start.dtype.options <= OPTIONS[Kind.INT64]:
+            return Refusal.SLOW_LANES
         # Only an unrolled loop lets the total grow by broadcasting, and it would not if the loop did not run.
         loops = self._loops_around(term.join)
         reshapes = all(loop.unrolled for loop in loops) and not shapes.equal(term.join.shape, self.start.shape)
@@ -86,11 +99,11 @@ class DeferralPlanner:
 
     def _dtypes(self) -> tuple[dtypes.Options, Kind | None]:
         """The dtypes that the total may have, and the kind that the operands must be of for lanes to be exact."""
-        if totals := exact_totals(self.update):
-            kind = None
-        else:
-            kinds = (Kind.FLOATS,) if self.casts else Kind
-            kind = next((each for each in kinds if (totals := exact_totals(self.update, OPTIONS[each]))), None)
+        totals, kind = exact_totals(self.update), None
+        for each in () if totals else (Kind.FLOATS,) if self.casts else Kind:
+            if (possible := exact_totals(self.update, OPTIONS[each])) & OPTIONS[each]:
+                totals, kind = possible, each
+                break
         if not totals:
             operands = (operand_dtype(term.value, term.reductions[0]) for term in self.deferred)
             integers = all(dtype.is_int for dtype in operands) and not self.loop.unrolled
@@ -122,7 +135,7 @@ class DeferralPlanner:
         if not (kind and term.deferred):
             return []
         dtype = operand_dtype(term.value, term.reductions[0])
-        return self.guards.on_elements(dtype, kind, self.outer | term.path.facts)
+        return self.guards.on_elements(dtype, kind, self.outer | term.path.facts | compiled_under(term.join.block))
 
     def _contribution(self, term: Term, totals: dtypes.Options) -> Contribution:
         path = term.path
@@ -251,9 +264,9 @@ class DeferralPlanner:
         return flags_among(facts_of(witness.block)) | flags_needed_by(witness)
 
     def _unrolling(self, term: Term, shape: Shape) -> Facts:
-        """An unrolled loop that does not run is not compiled either, so its sizes may be anything."""
-        witness = self._witness(term)
-        if not self.loop.holds(witness) or all(number(dim) for dim in shape):
+        """An unrolled loop that does not run is not compiled either, so its sizes and scales may be None."""
+        witness = term.join if len(term.path.steps) > 1 else self._witness(term)
+        if not self.loop.holds(witness) or (witness is not term.join and all(number(dim) for dim in shape)):
             return frozenset()
         # In a helper, a parameter with no annotation may be a constexpr all the same.
         unproved = (each.condition for each in facts_of(witness.block, self.loop.body) if not each.static)
@@ -261,19 +274,14 @@ class DeferralPlanner:
             raise Refused(Refusal.CALLERS)
         facts = set()
         for loop in self._loops_around(witness):
-            runs = self._entry(loop, shape) if loop.unrolled else None
-            if runs and number(runs.condition) is None and self.expressions.has(runs.condition, self.before):
-                facts.add(runs)
+            entry = self._entry(loop, shape) if loop.unrolled else None
+            if entry and number(entry.condition) is None and self.expressions.has(entry.condition, self.before):
+                facts.add(entry)
         return frozenset(facts)
 
     def _entry(self, loop: Loop, shape: Shape) -> Fact | None:
-        """That the loop runs at all, where its range says so."""
-        if loop.bounds is None:
-            return None
-        start, stop, step = loop.bounds
-        runs = binary(ops.GT if (number(step) or 1) > 0 else ops.LT, stop, start)
-        directed = number(step) or any(same(step, dim) for dim in shape)
-        return fact(runs) if directed and self.expressions.has(runs, self.after) else None
+        entry = runs(loop, ascends=bool(loop.bounds and any(same(loop.bounds[2], dim) for dim in shape)))
+        return entry if entry and self.expressions.has(entry.condition, self.after) else None
 
     def _has_run(self, lanes: Lanes, contributions: list[Contribution]) -> Fact | None:
         always = (
@@ -313,6 +321,12 @@ class DeferralPlanner:
             and all(len(value.users) == len(readers(value)) for value in self.slice.state)
         )
         return start if replaceable and type(start) is Bind else None
+
+
+def may_be_miscompiled(reduction: Reduce) -> bool:
+    """triton-lang/triton-ascend#2291: lanes of three axes, reduced over the first, gave wrong values on a 910B."""
+    rank, axes = len(reduction.args[0].shape or ()), shapes.reduced_axes(reduction)
+    return rank > 2 and axes in (None, [0])
 
 
 def _keeps_zero(scale: Value, op: ops.Op) -> bool:

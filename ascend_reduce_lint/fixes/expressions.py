@@ -28,6 +28,7 @@ class Unavailable(Exception):
 def in_statement(value: Value, place: Place) -> bool:
     """Whether the value's own text can stand at the place, whatever it reads."""
     own = value.statement is place.statement and not place.after and not value.inlined
+    own &= value.block.loop is place.block.loop  # a loop's variable is not there before the loop
     return own and isinstance(value.node, ast.expr) and not isinstance(value, Named)
 
 
@@ -64,6 +65,8 @@ class Expressions:
             return self._literal(value.constant)
         if isinstance(value, Named):
             return self._named(value)
+        if not self._given and in_statement(value, self._place) and isinstance(value.node, ast.expr):
+            return value.node
         if type(value) is Alias and value.static and value.target.static:
             return self._node(value.target)
         if value.time < 0 and value.op in (ops.GLOBAL, ops.SYMBOL, ops.DTYPE):

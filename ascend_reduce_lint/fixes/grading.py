@@ -44,8 +44,12 @@ def fix_for(
     if len(deferrals) == len(plans) and not (grade.safe and room.is_firmly_small(full, lanes)):
         loops = own_loops(trace)
         feeding = {loops.index(each.place.block.loop) for p in deferrals for each in p.contributions if each.lanes}  # type: ignore[arg-type]
-        if capped := _capped(draft, sorted(feeding), plans, room):
-            return KernelFix(trace, sites, plans, capped, [capped.as_edit()], Grade(Fit.FITS))
+        # Inside an outer loop the lanes' start stays in the UB, which a later pass at the full block may have filled.
+        outer = {loop.parent for loop in loops}
+        passes = [place for place, loop in enumerate(loops) if place not in feeding and loop not in outer]
+        for chosen in (sorted(feeding), sorted(feeding) + passes)[: 1 + bool(passes)]:
+            if capped := _capped(draft, chosen, plans, room):
+                return KernelFix(trace, sites, plans, capped, [capped.as_edit()], Grade(Fit.FITS))
     return KernelFix(trace, sites, plans, draft, edits, grade)
 
 

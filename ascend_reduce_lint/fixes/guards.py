@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ascend_reduce_lint.analysis.facts import Facts, facts_of, flags_among
+from ascend_reduce_lint.analysis.facts import Facts, compiled_under, flags_among
 from ascend_reduce_lint.fixes.expressions import Expressions
 from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind, Refusal, Refused
 from ascend_reduce_lint.host.tensors import Integers
@@ -29,7 +29,7 @@ class Guards:
         """The flags under which these are certain not to be None, if `facts` imply them."""
         known, needed = flags_among(facts), frozenset[object]()
         for param in params:
-            uses = (flags_among(facts_of(user.block)) for user in _computing_with(param))
+            uses = (compiled_under(user.block) for user in _computing_with(param))
             implied = [flags for flags in uses if flags <= known]
             if not implied:
                 return None
@@ -62,7 +62,7 @@ class Guards:
         called = bool(self.program.call_sites(function))
         if not called and self.program.launches.is_launched(function):
             return []
-        if not called and (self.program.launches.is_handed_on(function) or self._stores_tile_to_scalar()):
+        if not called and (self.program.launches.is_looked_up(function) or self._stores_tile_to_scalar()):
             raise Refused(Refusal.CALLERS)
         scalars = _inputs(bound for each in self.trace.loops for bound in each.bounds or () if each in loop.nest())
         inside = _inputs(self.trace.values[loop.start : loop.end], lanewise=False)
@@ -70,7 +70,7 @@ class Guards:
         for param in self.trace.params.values():
             if param in inside and param not in scalars and not param.static and any(_computing_with(param)):
                 # Its own flags do, if the loop only reads it under them.
-                reads = [facts_of(user.block) for user in _computing_with(param) if loop.holds(user)]
+                reads = [compiled_under(user.block) for user in _computing_with(param) if loop.holds(user)]
                 flags = self._flags_for([param], frozenset.intersection(*reads) if reads else facts)
                 if flags is None or param.shape is None or any(map(_takes_block_pointer, param.users)):
                     raise Refused(Refusal.CALLERS)

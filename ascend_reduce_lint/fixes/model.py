@@ -24,6 +24,8 @@ class Refusal(Enum):
     DTYPE = auto()
     CAST = auto()
     INTEGERS = auto()
+    LEADING_AXIS = auto()
+    SLOW_LANES = auto()
     ARGUMENT = auto()
     UNDEFINED = auto()
     NAN_MIXED = auto()

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from ascend_reduce_lint.analysis.positions import NotAStrip
 from ascend_reduce_lint.fixes.spelling import Speller
-from ascend_reduce_lint.ir import ops, symbolic
+from ascend_reduce_lint.ir import dtypes, ops, symbolic
 from ascend_reduce_lint.ir.structure import Loop
 from ascend_reduce_lint.ir.symbolic import form_of, number, same
-from ascend_reduce_lint.ir.values import Bind, Named, Value, origin
+from ascend_reduce_lint.ir.values import Bind, Named, Transfer, Value, origin
 from ascend_reduce_lint.source.edits import Edit, apply_edits
 
 _MAX_INLINED = 40  # characters
@@ -56,17 +56,28 @@ class Narrowing:
         start, stop, step = loop.bounds
         nodes = dict(zip(("arg1", "arg2", "step"), call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
         first, last = (nodes["arg1"], nodes["arg2"]) if "arg2" in nodes else (None, nodes["arg1"])
+        _, begins, _ = self.trace.spans[loop.node]
+        if whole_blocks and any(value.op.acts for value in self.trace.values[begins : loop.start]):
+            raise NotAStrip  # the bounds are about to be written twice
+        tl, loaded = self.speller.tl, _may_be_narrow(start) or _may_be_narrow(stop)
+
+        def wide(code: str) -> str:
+            return f"{tl('cast')}({code}, {tl('int32')})" if loaded else code
+
         if number(step) != 1:
             self._parts.append((nodes["step"], loop.node))
             span = symbolic.add(form_of(stop), form_of(start), -1)
             if whole_blocks and not _is_multiple(span, self.block):
-                block, begin, end = self._tight(nodes["step"]), self._tight(nodes["arg1"]), self.source.code(last)
-                length, offset = (end, "") if number(start) == 0 else (f"{self._tight(last)} - {begin}", f"{begin} + ")
-                self._replace(last, f"{offset}{self.speller.tl('cdiv')}({length}, {block}) * {block}")
+                block, begin, end = self._tight(nodes["step"]), self._tight(nodes["arg1"]), self._tight(last)
+                end = f"{tl('maximum')}({end}, {begin})" if loaded else end  # an unsigned difference would wrap
+                length, offset = (
+                    (self.source.code(last), "") if number(start) == 0 else (f"{end} - {begin}", f"{begin} + ")
+                )
+                self._replace(last, f"{offset}{tl('cdiv')}({length}, {wide(block)}) * {block}")
         elif whole_blocks:
-            parts = f"({self.speller.code(self.block, self.trace.before(loop.node), tight=True)} // {self.step})"
+            parts = f"{self.speller.code(self.block, self.trace.before(loop.node), tight=True)} // {self.step}"
             for node in [last, *([first] if first and number(start) != 0 else [])]:
-                self._replace(node, f"{self._tight(node)} * {parts}")
+                self._replace(node, f"{self._tight(node)} * {wide(parts) if loaded else f'({parts})'}")
         else:
             self._parts.append((last, loop.node))
             self._collect(Value(ops.USE, [stop]) if isinstance(stop, Named) else stop, scalars=True)
@@ -170,6 +181,13 @@ def _assigned(bind: Bind) -> ast.expr:
 def _counts(value: Value, block: Value) -> bool:
     divides = origin(value).op in (ops.CDIV, ops.FLOOR_DIV)
     return divides and same(origin(value).args[1], block)
+
+
+def _may_be_narrow(bound: Value, depth: int = 0) -> bool:
+    """A launch passes integers of at least 32 bits, but a load may give any."""
+    if (bound := origin(bound)).dtype.options <= {dtypes.INT32, dtypes.INT64} or bound.op in (ops.PARAM, ops.INDEX):
+        return False
+    return type(bound) is Transfer or depth > 8 or any(_may_be_narrow(arg, depth + 1) for arg in bound.args)
 
 
 def _is_multiple(length: symbolic.Form, block: Value) -> bool:

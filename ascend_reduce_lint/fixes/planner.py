@@ -9,7 +9,7 @@ from ascend_reduce_lint.analysis.searches import search_of
 from ascend_reduce_lint.analysis.slices import Slice
 from ascend_reduce_lint.analysis.trips import Trips
 from ascend_reduce_lint.analysis.updates import Term, update_of
-from ascend_reduce_lint.fixes.deferral import DeferralPlanner, TermsRefused
+from ascend_reduce_lint.fixes.deferral import DeferralPlanner, TermsRefused, may_be_miscompiled
 from ascend_reduce_lint.fixes.expressions import Expressions
 from ascend_reduce_lint.fixes.guards import Guards
 from ascend_reduce_lint.fixes.model import Pattern, Plan, Refusal, Refused, Site
@@ -93,6 +93,7 @@ class Planner:
             outcome: Plan | Refusal
             try:
                 outcome = plan_search(search, self.expressions, self.guards)
+                outcome = Refusal.LEADING_AXIS if may_be_miscompiled(reduction) else outcome
             except Refused as refused:
                 outcome = refused.refusal
             for each in search.reductions:

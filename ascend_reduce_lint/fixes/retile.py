@@ -10,6 +10,7 @@ import ast
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -50,25 +51,23 @@ def own_loops(trace: Trace) -> list[Loop]:
 def retiled(draft: Draft, feeding: list[int]) -> tuple[Draft, list[Strips]] | None:
     """With `CAP` in its text. Loops that cannot be retiled are left as they are."""
     groups = _groups(draft.trace, feeding)
-    while groups:
-        try:
+    with suppress(NotAStrip, Unavailable):
+        while groups:
             result, names = _written(draft, groups)
-        except (NotAStrip, Unavailable):
-            return None
-        loops = own_loops(result.trace)
-        widths = {value.name: value for value in result.trace.values if type(value) is Bind and not value.inlined}
-        proved = [
-            coverage_of(result.trace, [loops[n] for n in g.loops], widths[name])
-            for g, name in zip(groups, names, strict=True)
-        ]
-        if all(proved):
-            needed = [
-                g._replace(coverages=[_stricter(*pair) for pair in zip(g.coverages, found or (), strict=True)])
-                for g, found in zip(groups, proved, strict=True)
-            ]
-            return (result if needed == groups else _written(draft, needed)[0]), needed
-        groups = [group for group, coverages in zip(groups, proved, strict=True) if coverages]
+            proved = [_proved(result, group, name) for group, name in zip(groups, names, strict=True)]
+            needed = [group for group in proved if group]
+            if len(needed) == len(groups):
+                return (result if needed == groups else _written(draft, needed)[0]), needed
+            groups = needed
     return None
+
+
+def _proved(draft: Draft, group: Strips, step: str) -> Strips | None:
+    """The group, with what its loops turn out to have to cover."""
+    trace, loops = draft.trace, own_loops(draft.trace)
+    width = next(value for value in trace.values if type(value) is Bind and value.name == step and not value.inlined)
+    found = coverage_of(trace, [loops[place] for place in group.loops], width, draft.kernel.bindings)
+    return group._replace(coverages=list(map(_stricter, group.coverages, found))) if found else None
 
 
 def _stricter(first: Coverage, second: Coverage) -> Coverage:
@@ -86,6 +85,7 @@ def _groups(trace: Trace, feeding: list[int]) -> list[Strips]:
     for place in feeding:
         loop = loops[place]
         lanes = [c.shape for c in loop.carried.values() if c.shape and any(u.op is ops.RESULT for u in c.users)]
+        lanes = lanes or [(group.block,) for group in groups.values()]  # a later pass over the same strips
         block = next((dim for shape in lanes for dim in shape if _walks_by(loop, dim, trace)), None)
         if block is None or loop.unrolled:
             continue
@@ -176,9 +176,11 @@ def _definition(group: Strips, name: str, guard: str | None, speller: Speller, p
     if group.across and None not in known:
         limit = f"({CAP} // {1 << (math.prod(known) - 1).bit_length()})"  # `with_cap` works it out
     elif group.across:
-        sides = [speller.code(dim, place, tight=True) for dim in group.across]
-        others, limit = sides[0] if len(sides) == 1 else f"({' * '.join(sides)})", speller.fresh(f"MAX_{name}")
-        narrowest = f"{others} * {least}" if least > 1 else others
-        yield f"{limit}: {constexpr} = {CAP} // {others} if {narrowest} <= {CAP} else {least}"
+        others = " * ".join(speller.code(dim, place, tight=len(group.across) > 1) for dim in group.across)
+        limit, rows = speller.fresh(f"MAX_{name}"), speller.power_of_2(others)
+        most = f"({CAP} // {least})" if least > 1 else CAP
+        yield f"{limit}: {constexpr} = {CAP} // {rows} if {others} <= {most} else {least}"
     step = f"({block} | {limit}) & -({block} | {limit})" if whole else limit
-    yield f"{name}: {constexpr} = {step} if {f'{guard} and ' if guard else ''}{block} > {limit} else {block}"
+    parts = [step, f"if {f'{guard} and ' if guard else ''}{block} > {limit}", f"else {block}"]
+    code = " ".join(parts) if len(" ".join(parts)) < 85 else "\n".join(["(", *speller.layout.indented(parts), ")"])
+    yield f"{name}: {constexpr} = {code}"

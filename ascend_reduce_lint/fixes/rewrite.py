@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ascend_reduce_lint.fixes.model import Deferral, LaneSearch, Plan
+from ascend_reduce_lint.fixes.expressions import Unavailable
+from ascend_reduce_lint.fixes.model import Deferral, LaneSearch, Plan, Refusal, Refused
 from ascend_reduce_lint.fixes.spell_deferral import DeferralSpeller
 from ascend_reduce_lint.fixes.spell_guards import define_guard
 from ascend_reduce_lint.fixes.spell_search import spell_search
@@ -24,11 +25,14 @@ def edits_for(
     layout.guard = speller.fresh("PER_LANE") if guards or limits else None
     for value in (value for plan in plans for value in plan.removed):
         layout.removed.setdefault(value.statement, set()).add(value.statement if value.op is ops.TEST else value.node)
-    for plan in plans:
-        if isinstance(plan, Deferral):
-            DeferralSpeller(plan, speller).spell()
-        elif isinstance(plan, LaneSearch):
-            spell_search(plan, speller)
-    if layout.guard:
-        define_guard(layout.guard, guards, speller, limits or {})
+    try:
+        for plan in plans:
+            if isinstance(plan, Deferral):
+                DeferralSpeller(plan, speller).spell()
+            elif isinstance(plan, LaneSearch):
+                spell_search(plan, speller)
+        if layout.guard:
+            define_guard(layout.guard, guards, speller, limits or {})
+    except Unavailable:
+        raise Refused(Refusal.TANGLED) from None
     return layout.edits(), layout.guard

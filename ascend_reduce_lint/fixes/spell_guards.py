@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from ascend_reduce_lint.analysis.facts import in_order
+from ascend_reduce_lint.analysis.ranges import is_number
 from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind
 from ascend_reduce_lint.fixes.spelling import Speller
 from ascend_reduce_lint.ir.structure import Place
 from ascend_reduce_lint.ir.trace import Trace
-from ascend_reduce_lint.ir.values import Transfer, Value
+from ascend_reduce_lint.ir.values import Param, Transfer, Value
 
 _TESTS = {Kind.FLOATS: "is_floating", Kind.INT64: "is_int64"}
 _REASONS = {Kind.FLOATS: "float data", Kind.INT64: "int64 data"}
@@ -25,10 +26,14 @@ def top_of(trace: Trace) -> Place:
 def define_guard(name: str, guards: Iterable[Guard], speller: Speller, limits: Mapping[str, int]) -> None:
     place, tests = top_of(speller.trace), dict[str, str]()
     for guard in guards:
-        test = _elements(guard, speller, place) if isinstance(guard, HasElements) else _shapes(guard, speller, place)
-        for flag in reversed(in_order(guard.flags)):
-            test = f"{f'({test})' if ' if ' in test else test} if {speller.test(flag, place, guard.flags)} else True"
-        tests[test] = _REASONS[guard.kind] if isinstance(guard, HasElements) else "arguments of these shapes"
+        for test in (
+            [_elements(guard, speller, place)] if isinstance(guard, HasElements) else _shapes(guard, speller, place)
+        ):
+            for flag in reversed(in_order(guard.flags)):
+                test = (
+                    f"{f'({test})' if ' if ' in test else test} if {speller.test(flag, place, guard.flags)} else True"
+                )
+            tests[test] = _REASONS[guard.kind] if isinstance(guard, HasElements) else "arguments of these shapes"
     # On triton-ascend 3.2.0 some of these are plain bools, which cannot take a constexpr on their right.
     mixed = not limits and len(tests) > 1 and any(" if " in test for test in tests)
     tests = {f"{size} <= {limit}": "room in the unified buffer" for size, limit in limits.items()} | tests
@@ -53,19 +58,19 @@ def _elements(guard: HasElements, speller: Speller, place: Place) -> str:
     return " | ".join(f"{pointer}.dtype.element_ty.{_TESTS[guard.kind]}()" for pointer in pointers)
 
 
-def _shapes(guard: HasShapes, speller: Speller, place: Place) -> str:
+def _shapes(guard: HasShapes, speller: Speller, place: Place) -> Iterator[str]:
+    """A pointer is always a tensor. A number may be a constexpr, which has no shape until it is made one."""
     length, scalars = speller.builtin("len"), [param for param in guard.params if not param.shape]
-    addresses = dict.fromkeys(v.args[0].dtype.bases for v in speller.trace.values if type(v) is Transfer)
-    bases = {base for each in addresses for base in each}
-    # A pointer is always a tensor. A number may be a constexpr, which has no shape.
-    tensors = [_sum(each, speller, place) for each in addresses if each and all(base in scalars for base in each)]
-    covered = {base for each in addresses if all(base in scalars for base in each) for base in each}
-    tensors += [f"{speller.tl('where')}(True, {p.name}, {p.name})" for p in scalars if p in bases - covered]
-    if numbers := " + ".join(param.name for param in scalars if param not in bases):
-        tensors.append(f"{speller.tl('cast')}({numbers}, {speller.tl('float32')})")
-    tests = [" + ".join(f"{length}({tensor}.shape)" for tensor in tensors) + " == 0"] if tensors else []
+    addresses = [value.args[0].dtype.bases for value in speller.trace.values if type(value) is Transfer]
+    pointers = {bases[0] for each in addresses if len(bases := [b for b in each if not is_number(b)]) == 1}
+    numbers = [p for p in scalars if is_number(p) or not any(p in each for each in addresses)]
+
+    def tensor(param: Param) -> str:
+        return param.name if param in pointers else f"{speller.tl('where')}(True, {param.name}, {param.name})"
+
+    yield from (f"{length}({tensor(param)}.shape) == 0" for param in scalars if param not in numbers)
+    if numbers:
+        yield f"{length}({speller.tl('cast')}({' + '.join(p.name for p in numbers)}, {speller.tl('float32')}).shape) == 0"
     for param in guard.params:
         if dims := [f"({param.name}.shape[{k}] == {speller.code(d, place)})" for k, d in enumerate(param.shape or ())]:
-            tensor = f"{speller.tl('where')}(True, {param.name}, {param.name})" if param not in bases else param.name
-            tests.append(f"{' & '.join(dims)} if {length}({tensor}.shape) == {len(dims)} else False")
-    return tests[0] if len(tests) == 1 else " & ".join(f"({test})" for test in reversed(tests))
+            yield f"{' & '.join(dims)} if {length}({tensor(param)}.shape) == {len(dims)} else False"

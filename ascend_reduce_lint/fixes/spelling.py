@@ -7,8 +7,8 @@ import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from ascend_reduce_lint.analysis.facts import Fact, in_order
-from ascend_reduce_lint.fixes.expressions import Expressions, in_statement
+from ascend_reduce_lint.analysis.facts import Fact, in_order, is_truth
+from ascend_reduce_lint.fixes.expressions import Expressions, Unavailable, in_statement
 from ascend_reduce_lint.fixes.layout import Layout
 from ascend_reduce_lint.fixes.model import Refusal, Refused
 from ascend_reduce_lint.ir import dtypes
@@ -87,6 +87,12 @@ class Speller:
             return f"{package}.language.{member}"
         raise Refused(Refusal.NO_LANGUAGE)
 
+    def power_of_2(self, code: str) -> str:
+        """Code that rounds a constexpr up to one."""
+        if not (package := self._imported.get("triton")):
+            raise Unavailable
+        return f"{package}.next_power_of_2({code})"
+
     def builtin(self, name: str) -> str:
         if self.function.owner_of(name):
             raise Refused(Refusal.SHADOWED)
@@ -116,7 +122,10 @@ class Speller:
     def test(self, condition: Fact, place: Place, facts: Iterable[Fact] = ()) -> str:
         if condition.holds:
             return self.code(condition.condition, place, facts)
-        match ast.parse(self.code(condition.condition, place, facts, tight=True), mode="eval").body:
+        code = self.code(condition.condition, place, facts, tight=True)
+        if not is_truth(condition.condition):
+            return f"{code} == 0"
+        match ast.parse(code, mode="eval").body:
             case ast.Compare(left, [op], right) if type(op) in _OPPOSITES:
                 return unparsed(ast.Compare(left, [_OPPOSITES[type(op)]], right))
             case node:
@@ -136,10 +145,10 @@ class Speller:
         if len(lanes) == 1:
             return self.tl(lanes.pop().name)
         own, single = f"{total}.dtype", self.tl("float32")
+        if totals <= dtypes.FLOATS:  # a float even where the guard fails, as the lanes are still filled there
+            return self.named(f"{self.tl('float64')} if {own}.is_fp64() else {single}", f"{total}_dtype")
         if not widens or not any(each.floating and each.bits < 32 for each in totals):
             return own
-        if totals <= dtypes.FLOATS:
-            return self.named(f"{own} if {own}.is_fp64() else {single}", f"{total}_dtype")
         # `&`, because triton-ascend 3.2.0 has no `and` for these.
         return self.named(
             f"{single} if {own}.is_floating() & ({own}.primitive_bitwidth < 32) else {own}", f"{total}_dtype"

@@ -45,12 +45,15 @@ class Launches:
         """Whether the file shows it to be a kernel, and no helper. What a tuner wraps cannot be called."""
         names = (ast.unparse(getattr(each, "func", each)).lower() for each in kernel.node.decorator_list)
         wrapped = any(word in name for name in names for word in ("tune", "heuristics", "libentry"))
-        return wrapped or any(launches for launches in self._launches(kernel))
+        return wrapped or any(launches for launches in self.calls(kernel))
 
-    def is_handed_on(self, kernel: Function) -> bool:
-        """Whether host code passes it to something that we do not follow, or looks it up by name."""
-        text = self.module.source.text
-        return any(True for _ in self._launches(kernel)) or f'["{kernel.name}"]' in text or f"['{kernel.name}']" in text
+    def is_looked_up(self, kernel: Function) -> bool:
+        """Whether host code fetches it by its name as a string, for a use that we cannot see."""
+        return any(f"[{quote}{kernel.name}{quote}]" in self._subscripts for quote in "'\"")
+
+    @cached_property
+    def _subscripts(self) -> set[str]:
+        return set(re.findall(r"\[['\"]\w+['\"]\]", self.module.source.text))
 
     def prunes(self, kernel: Function) -> bool:
         """Whether its autotuner may drop configurations before it compiles them."""
@@ -92,7 +95,7 @@ class Launches:
             given[name] = self.host.call(rule, [given], {}) if isinstance(rule, Closure) else UNKNOWN
         return given
 
-    def _launches(self, kernel: Function) -> Iterator[list[tuple[Mention, ast.Call]]]:
+    def calls(self, kernel: Function) -> Iterator[list[tuple[Mention, ast.Call]]]:
         """For each statement of host code that names the kernel, the launches that it leads to."""
         for mention in self._mentions(kernel.name):
             if isinstance(mention.scope, Function) and self.host.resolver.is_jit(mention.scope):
@@ -108,7 +111,7 @@ class Launches:
             yield launches
 
     def _from_launches(self, kernel: Function) -> Iterator[Names]:
-        for launches in self._launches(kernel):
+        for launches in self.calls(kernel):
             for where, call in launches:
                 yield from self._arguments(where, call, kernel, 0)
             if not launches:  # handed to code that we do not follow

@@ -18,7 +18,7 @@ from ascend_reduce_lint.ir.functions import Call, binary
 from ascend_reduce_lint.ir.operators import BY_COMBINE, Operator
 from ascend_reduce_lint.ir.ops import Op
 from ascend_reduce_lint.ir.structure import Block
-from ascend_reduce_lint.ir.symbolic import number
+from ascend_reduce_lint.ir.symbolic import number, same
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import (
     NOWHERE,
@@ -42,6 +42,7 @@ MAX_DEPTH = 1000
 OPERATORS: dict[type, Op] = {kind: ops.BY_NAME[name] for kind, name in SYMBOLS.items() if name in ops.BY_NAME}
 _OUTSIDE = {"builtins.min": ops.MINIMUM, "builtins.max": ops.MAXIMUM, "builtins.abs": ops.ABS}
 _OUTSIDE |= {"triton.cdiv": ops.CDIV, "triton.next_power_of_2": ops.NEXT_POWER_OF_2, "builtins.float": ops.FLOAT}
+_PLAIN_PYTHON = ("triton.cdiv", "triton.next_power_of_2")
 _INFINITIES = frozenset({"math.inf", "torch.inf", "numpy.inf"})
 _Value = TypeVar("_Value", bound=Value)
 
@@ -195,16 +196,16 @@ class ExpressionTracer(ABC):
             return operand
         if op is ops.NEG and type(operand) is Literal and (negated := compute(op.fold, operand.constant)) is not None:
             return Literal(negated, node)
-        dtype = dtypes.BOOL if op is ops.NOT else operand.dtype
+        dtype = dtypes.BOOL if op is ops.NOT and operand.static else operand.dtype
         return self.emit(Value(op, (operand,), operand.shape, dtype, operand.static), node)
 
     def _choice(self, node: ast.IfExp) -> Value:
         condition, outer = self.value_of(node.test), self.block
         if (known := self.decided(condition)) is not None:
             return self.value_of(node.body if known else node.orelse)
-        arms = []
+        arms, start = [], len(self.trace.values)
         for taken, arm in ((True, node.body), (False, node.orelse)):
-            self.block = Block(outer, condition, taken)
+            self.block = Block(outer, condition, taken, start)
             arms.append(self.value_of(arm))
         self.block = outer
         return self.emit(Value(ops.CHOICE, (condition, *arms), *merged(condition, *arms)), node)
@@ -252,7 +253,10 @@ class ExpressionTracer(ABC):
             value = Value(ops.ATTRIBUTE, positional, (), dtypes.PYTHON_NUMBER, True)
         else:
             value = Value(ops.UNKNOWN, [*positional, *keywords.values()])
-            if results := [self._call_target(target, positional, keywords) for target in targets]:
+            results = [self._call_target(target, positional, keywords) for target in targets]
+            if results and all(same(results[0], other) and other.dtype == results[0].dtype for other in results[1:]):
+                value = results[0]  # one function, imported in several ways
+            elif results:
                 value.shape = fold(shapes.merge, (result.shape for result in results))
                 value.dtype = fold(dtypes.merge, (result.dtype for result in results))
         if type(value) is Literal:
@@ -273,7 +277,9 @@ class ExpressionTracer(ABC):
                 op, fold(lambda a, b: self.emit(functions.extremum(op, a, b)), args[:-1]), args[-1]
             )
         if op:
-            return self._function(Call(op, positional, keywords))
+            value = self._function(Call(op, positional, keywords))
+            value.static |= target in _PLAIN_PYTHON and all(arg.static for arg in args)
+            return value
         if isinstance(target, Function) and (result := self.inline(target, positional, keywords)):
             return Alias([arg for arg in args if arg is not result], result, False)
         if target in ("builtins.int", "builtins.len"):
@@ -290,10 +296,10 @@ class ExpressionTracer(ABC):
             return binary(ops.ADD, self.emit(binary(ops.MUL, args[0], args[1])), args[2])
         value = functions.apply(call)
         if call.op is ops.REDUCE and type(value) is Reduce:
-            value.operator = self._combined_by(call.named.get("combine_fn"))
+            value.operator, value.nan = self._combined_by(call.named.get("combine_fn"))
         return value
 
-    def _combined_by(self, combiner: Value | None) -> Operator | None:
+    def _combined_by(self, combiner: Value | None) -> tuple[Operator | None, Nan]:
         """The operator that a `tl.reduce` combiner applies to its two arguments, if that is all it does."""
         match combiner:
             case Symbol(targets=[Function() as helper]):
@@ -303,9 +309,8 @@ class ExpressionTracer(ABC):
                 acts = any(value.op.acts for value in self.trace.values[mark:])
                 del self.trace.values[mark:]
                 if result and not acts and {origin(arg) for arg in origin(result).args} == set(sides):
-                    plain = getattr(origin(result), "nan", Nan.SKIPS) is Nan.SKIPS
-                    return BY_COMBINE.get(origin(result).op) if plain else None
-        return None
+                    return BY_COMBINE.get(origin(result).op), getattr(origin(result), "nan", Nan.SKIPS)
+        return None, Nan.SKIPS
 
 
 def merged(condition: Value, then: Value, otherwise: Value) -> tuple[Shape | None, DType, bool]:

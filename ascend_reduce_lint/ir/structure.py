@@ -13,12 +13,15 @@ if TYPE_CHECKING:
 class Block:
     """A loop's body, one arm of an `if` or of a conditional expression, a `with`, or the kernel's own body."""
 
-    __slots__ = ("condition", "loop", "parent", "taken")
+    __slots__ = ("condition", "loop", "parent", "start", "taken")
 
-    def __init__(self, parent: Block | None, condition: Value | None = None, taken: bool = True) -> None:
+    def __init__(
+        self, parent: Block | None, condition: Value | None = None, taken: bool = True, start: int = 0
+    ) -> None:
         self.parent = parent
         self.condition = condition
         self.taken = taken
+        self.start = start  # for an arm: the time at which its branch begins
         self.loop: Loop | None = parent.loop if parent else None
 
     def up_to(self, outer: Block | None) -> Iterator[Block]:

@@ -157,12 +157,12 @@ class Tracer(ExpressionTracer):
         if (known := self.decided(condition)) is not None:
             self._block(node.body if known else node.orelse)
             return
-        self.emit(Value(ops.TEST, (condition,)), node)
+        start = self.emit(Value(ops.TEST, (condition,)), node).time
         outer, before, statement, changed_before = self.block, self.names, self.statement, self._changed
         arms = []
         self._changed = set()
         for taken, body in ((True, node.body), (False, node.orelse)):
-            self.block, self.names = Block(outer, condition, taken), dict(before) if body else before
+            self.block, self.names = Block(outer, condition, taken, start), dict(before) if body else before
             self._block(body)
             arms.append(self.names)
         changed = sorted(self._changed)

@@ -12,9 +12,11 @@ from enum import Flag, auto
 from functools import cached_property
 from typing import NamedTuple
 
+from ascend_reduce_lint.analysis.slices import is_only_updated
 from ascend_reduce_lint.fixes.grading import KernelFix, fix_for
 from ascend_reduce_lint.fixes.model import Pattern, Refused, Site
 from ascend_reduce_lint.fixes.planner import Planner
+from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.operators import Operator
 from ascend_reduce_lint.ir.program import Program
 from ascend_reduce_lint.ir.structure import Loop
@@ -54,9 +56,9 @@ class Kernel:
 
     @cached_property
     def candidates(self) -> set[Value]:
-        """The calls that reduce inside a loop that carries a value."""
+        """The calls that reduce inside a loop that carries a value, which it only updates or searches for."""
         trace, text, starts = self.trace, self.source.text, self.source.line_start
-        carrying = {loop for loop in trace.loops if any(carried.users for carried in loop.carried.values())}
+        carrying = {loop for loop in trace.loops if _may_accumulate(loop, trace)}
         outermost = [
             loop for loop in carrying if carrying.isdisjoint(list(loop.nest())[1:]) and loop.node in trace.spans
         ]
@@ -88,6 +90,12 @@ class Kernel:
         owner = function.value
         is_module = isinstance(owner, ast.Name) and owner.id not in self.trace.function.bindings
         return ast.unparse(function) if is_module else function.attr
+
+
+def _may_accumulate(loop: Loop, trace: Trace) -> bool:
+    read_after = [each for each in loop.carried.values() if any(user.op is ops.RESULT for user in each.users)]
+    searches = len(read_after) > 0 and any(each.indexed and loop.holds(each) for each in trace.reductions)
+    return searches or any(each.users and is_only_updated(each) for each in loop.carried.values())
 
 
 def identity_code(operator: Operator) -> str:

@@ -16,6 +16,9 @@ REASONS = {
     Refusal.CAST: "casting each partial result may round or wrap it; cast the operand instead, before it is reduced",
     Refusal.INTEGERS: "lanes would round or wrap these integers otherwise than blocks do; "
     "cast the operand to the accumulator's dtype",
+    Refusal.SLOW_LANES: "Ascend would run int64 lanes element by element; use an int32 accumulator if it is enough",
+    Refusal.LEADING_AXIS: "triton-ascend can miscompile a 3-D accumulator that is reduced over its first axis; "
+    "index the tile in two dimensions",
     Refusal.ARGUMENT: "an argument of the reduction changes in the loop; define it before the loop",
     Refusal.UNDEFINED: "the accumulator exists only under a condition; start it unconditionally",
     Refusal.NAN_MIXED: "the reduction and the update may treat NaN differently; use one form and one literal "
