@@ -101,6 +101,9 @@ def test_a_start_that_corrupts_the_result(text):
 
 WIDE = f"acc = {ZEROS}\nLOOP\n    acc += x\ntl.store(out_ptr, tl.sum(acc))"
 
+ROW = "i = tl.arange(0, BLOCK)\nx = tl.load(x_ptr + i).to(tl.float32)\n"
+UNROLLED = "for k in tl.static_range(3):\n    x = tl.load(x_ptr + k * BLOCK + tl.arange(0, BLOCK))"
+
 
 def test_overflow_says_what_would_fit():
     (finding,) = lint_source(launched(65536, WIDE))
@@ -117,6 +120,9 @@ def test_overflow_says_what_would_fit():
         "LOOP\n    tl.store(out_ptr + start, tl.max(x))",
         "LOOP\n    tl.store(out_ptr + start, tl.sum(x.to(tl.float32)))",
         "LOOP\n    tl.store(out_ptr + start, tl.sum(x))",
+        ROW + "tl.store(out_ptr + i, x * tl.rsqrt(tl.sum(x * x) / n))",
+        ROW + "tl.store(out_ptr + i, x - tl.log(tl.sum(tl.exp(x))))",
+        WIDE.replace("LOOP", UNROLLED),
     ],
 )
 def test_the_compiler_refuses_the_smallest_kernel_that_overflow_flags(body, target, chip, ascend):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ascend_reduce_lint.analysis.edges import LANE, Axis, Places, atoms, conjuncts, direction, substituted
 from ascend_reduce_lint.analysis.facts import Facts, facts_of
 from ascend_reduce_lint.analysis.masked import PASSING, Held, Lane, Path, Scenario, operands
-from ascend_reduce_lint.analysis.uses import is_visible
+from ascend_reduce_lint.analysis.uses import changes_in, is_visible
 from ascend_reduce_lint.ir import dtypes, ops, shapes
 from ascend_reduce_lint.ir.operators import MAX
 from ascend_reduce_lint.ir.structure import Loop
@@ -87,20 +87,12 @@ def _in_loop(loop: Loop, maximum: Carried, trace: Trace, places: Places) -> Iter
                 masks.setdefault((part, holds), (loaded, value))
     for (mask, holds), (loaded, user) in list(masks.items())[:_MAX_MASKS]:
         scenario = _FirstBlockOff(loop, mask, holds, facts_of(user.block) | facts_of(mask.block))
-        if any(_changes(each.condition, loop) for each in scenario.assumed):
+        if any(changes_in(loop, each.condition) for each in scenario.assumed):
             continue  # the loop may skip such a block
         for total in loop.carried.values():
             lane = scenario.of(total.args[1], None)
             if lane and lane.emptied and is_visible(total):
                 yield EmptyBlock(lane.emptied, mask, loaded, total, maximum, scenario.assumed)
-
-
-def _changes(value: Value, loop: Loop, depth: int = 0) -> bool:
-    """Whether it may differ from trip to trip."""
-    if not loop.holds(value) or value.static:
-        return False
-    derived = value.op.pure or value.op is ops.BIND
-    return not derived or depth > _MAX_DEPTH or any(_changes(arg, loop, depth + 1) for arg in value.args)
 
 
 def _axes(reduction: Reduce) -> list[int]:

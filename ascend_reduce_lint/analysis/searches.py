@@ -18,7 +18,7 @@ class Search(NamedTuple):
     offsets: list[Value]  # what is added to the index within the block
     parts: set[Value]  # everything in the loop that belongs to the search
     strict: bool  # only a strictly better block wins
-    by_maximum: bool  # the best value is kept with tl.maximum, not with the comparison
+    replaces_nan: bool  # the best value is kept with a tl.maximum, by which a number may replace a NaN
     value_casts: list[Value]
     index_casts: list[Value]
 
@@ -76,7 +76,7 @@ class _Matcher:
             raise _Mismatch
         self._value(value)
         end = self._take(best.args[1])
-        by_maximum = type(end) is Extremum and end.op is operator.combine and end.nan is Nan.SKIPS
+        by_maximum = type(end) is Extremum and end.op is operator.combine
         if by_maximum:
             old, new = end.args if origin(end.args[0]) is best else end.args[::-1]
             matches = self._take(old) is best
@@ -91,7 +91,8 @@ class _Matcher:
             user.op is not ops.RESULT or user.args[0] not in (best, self.index, *ends) for user in strays
         ):
             raise _Mismatch
-        found = self.offsets, self.parts, relation is operator.better, by_maximum, self.value_casts, self.index_casts
+        replaces_nan = by_maximum and type(end) is Extremum and end.nan is not Nan.PROPAGATES
+        found = self.offsets, self.parts, relation is operator.better, replaces_nan, self.value_casts, self.index_casts
         return Search(operator, self.reductions, best, self.index, *found)
 
     def _is_item(self, value: Value, position: int) -> bool:
@@ -123,9 +124,7 @@ class _Matcher:
             self.value_casts.append(value)
             self._value(value.args[0])
         elif type(value) is Reduce and value is not first:  # tl.max beside tl.argmax
-            alike = (value.operator, value.keep_dims, value.nan, value.block) == (
-                *(first.operator, first.keep_dims, Nan.SKIPS, first.block),
-            )
+            alike = (value.operator, value.keep_dims, value.block) == (first.operator, first.keep_dims, first.block)
             axes = shapes.reduced_axes(value)
             same_axis = (
                 axes == shapes.reduced_axes(first)
@@ -135,5 +134,14 @@ class _Matcher:
             if value.indexed or not (alike and same_axis and same(value.args[0], first.args[0])):
                 raise _Mismatch
             self.reductions += [] if value in self.reductions else [value]
+        elif value.op is ops.GET_ELEMENT:  # the tile, read at its argmax
+            indices = self._take(value.args[1])
+            if indices.op is not ops.TUPLE or len(indices.args) != 1 or not same(value.args[0], first.args[0]):
+                raise _Mismatch
+            index = self._take(indices.args[0])
+            if index.op is ops.CAST and index.dtype.is_int and (index.dtype.bits or 0) >= 32:
+                index = self._take(index.args[0])
+            if index is not first and not self._is_item(index, 1):
+                raise _Mismatch
         elif not self._is_item(value, 0):
             raise _Mismatch

@@ -1,4 +1,4 @@
-"""What becomes of a reduction's result, where that decides whether a wrong lane matters."""
+"""What becomes of a reduction's result, where that decides whether a finding is worth making."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator, Set
 
 from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.operators import Operator
+from ascend_reduce_lint.ir.structure import Loop
 from ascend_reduce_lint.ir.symbolic import fill_of, leaves
 from ascend_reduce_lint.ir.values import Alias, Reduce, Transfer, Value, origin, readers
 
 _MAX_FOLLOWED = 200
 _RENAMING = frozenset({ops.BIND, ops.CAST, ops.EXPAND, ops.BROADCAST, ops.PHI, ops.CHOICE, ops.CARRIED, ops.RESULT})
 _LINEAR = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.MAXIMUM, ops.MINIMUM})
+_DERIVED = frozenset({ops.BIND, ops.ALIAS, ops.TUPLE, ops.CHOICE})
 _INTEGER_ONLY = frozenset({ops.INDEX, ops.CDIV, ops.FLOOR_DIV, ops.SHIFT_LEFT, ops.SHIFT_RIGHT})
 
 
@@ -83,3 +85,15 @@ def _counts_padding(value: Value, lengths: Set[Value], depth: int = 0) -> bool:
         return True
     scales = value.op in (ops.MUL, ops.DIV, ops.CAST, ops.NEG) and depth < 6
     return scales and any(_counts_padding(arg, lengths, depth + 1) for arg in value.args)
+
+
+def changes_in(loop: Loop, value: Value) -> bool:
+    """Whether it may differ from trip to trip."""
+    seen, pending = {value}, [value]
+    for each in pending:  # it grows
+        if loop.holds(each) and each.op not in ops.TYPE_READERS:
+            if not (each.op.pure or each.op in _DERIVED) or len(seen) > _MAX_FOLLOWED:
+                return True
+            pending += (arg for arg in each.args if arg not in seen)
+            seen.update(each.args)
+    return False

@@ -40,7 +40,7 @@ def _check(search: Search) -> None:
     reduction, loop = search.reductions[0], search.best.loop
     if not search.strict or not reduction.ties_left:
         raise Refused(Refusal.TIE_BREAK)
-    if search.by_maximum and not never_nan(search.best.args[0]):
+    if search.replaces_nan and not never_nan(search.best.args[0]):
         raise Refused(Refusal.NAN_MIXED)
     for start in (search.best.args[0], search.position.args[0]):
         if not flags_needed_by(start) <= flags_among(facts_of(loop.block)):

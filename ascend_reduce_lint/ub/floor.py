@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ascend_reduce_lint.ir import ops, shapes
+from ascend_reduce_lint.ir import dtypes, ops, shapes
 from ascend_reduce_lint.ir.trace import Trace
-from ascend_reduce_lint.ir.values import (
-    Alias,
-    Carried,
-    Reduce,
-    Value,
-    origin,
-)
+from ascend_reduce_lint.ir.values import Alias, Carried, Reduce, Value, origin
 from ascend_reduce_lint.ub.buffers import Buffer, Buffers
 from ascend_reduce_lint.ub.placement import NO_DATA
 from ascend_reduce_lint.ub.targets import Target
+
+_MAX_FOLLOWED = 32
+_COMPUTING = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.EXP, ops.EXP2, ops.ABS})
+_SCALING = _COMPUTING | {ops.BIND, ops.EXPAND, ops.SQRT, ops.RSQRT, ops.LOG}
 
 
 class Floor(Buffers):
@@ -36,7 +34,7 @@ def _certain_buffers(trace: Trace, target: Target) -> Iterator[Buffer]:
         shape, loop = shapes.exact(tile.shape), value.block.loop
         if not shape or any(block.condition for block in value.block.up_to(None)):
             continue
-        width = (tile.dtype.bits or 8) / 8
+        width = _least_bytes(tile)
         if type(value) is Carried and loop and not loop.unrolled and tile.dtype.bits:
             if not any(value.name in outer.carried for outer in loop.nest() if outer is not loop):
                 yield Buffer(loop.start, loop.end - 1, shape, width)
@@ -46,6 +44,33 @@ def _certain_buffers(trace: Trace, target: Target) -> Iterator[Buffer]:
             widens = value.operator and value.operator.better and not value.indexed
             plain = value.op in (ops.MAX, ops.MIN)
             yield Buffer(value.time, value.time, shape, max(width, 4 if widens and plain else 1))
+            if kept := _kept_beside(tile, value, used, loaded):
+                yield Buffer(value.time, value.time, shape, _least_bytes(kept))
+
+
+def _least_bytes(tile: Value) -> float:
+    bits = min(each.bits for each in tile.dtype.options)
+    # An unrolled loop may change a variable's dtype, but adding to it never narrows an fp32.
+    if tile.op is ops.RESULT and type(lanes := tile.args[0]) is Carried and lanes.args[0].dtype.known is dtypes.FLOAT32:
+        end = origin(lanes.args[1])
+        grows = end.op in (ops.ADD, ops.MUL, ops.MAXIMUM, ops.MINIMUM, ops.WHERE) and lanes in map(origin, end.args)
+        bits = 32 if grows else bits
+    return max(bits, 8) / 8
+
+
+def _kept_beside(operand: Value, reduction: Reduce, used: set[Value], loaded: set[Value]) -> Value | None:
+    """A tile that the operand was computed from, and that is combined with the result, as in a norm or a softmax."""
+    after: list[Value] = [reduction]
+    for value in after:  # it grows
+        if len(after) < _MAX_FOLLOWED and not shapes.equal(value.shape, operand.shape):
+            after += (user for user in value.users if user.block is value.block and user.op in _SCALING)
+    sources = [operand]
+    for value in sources:  # it grows
+        if len(sources) < _MAX_FOLLOWED and value.op in _COMPUTING:
+            sources += (origin(arg) for arg in value.args if shapes.equal(arg.shape, operand.shape))
+    partners = {origin(arg) for value in after if value in used for arg in value.args}
+    fit = (each for each in sources[1:] if each in partners and each in loaded and not _loop_carries(each))
+    return next((each for each in fit if each.block is reduction.block), None)
 
 
 def _loop_carries(tile: Value) -> bool:
