@@ -80,6 +80,11 @@ BROKEN = [
     row("tl.sum(tl.exp(x))", f"other={LOW}", "if CAP:\n    x = n * tl.math.tanh(x / n)", params="CAP: tl.constexpr, "),
     row("tl.sum(tl.exp(x - tl.max(x)))"),
     row("tl.softmax(x)"),
+    row(
+        "s",
+        between="if IS_RMS:\n    s = tl.sum(tl.where(i < n, x, 0.0))\nelse:\n    s = tl.sum(x - n)",
+        params="IS_RMS, ",
+    ),
     row("row_max(x)", after=HELPERS.split("\n\n")[0]),
     kernel("tl.store(out_ptr, exp_sum(x_ptr, n, BLOCK))", after=HELPERS),
     kernel(COLS + "tl.atomic_max(out_ptr, tl.max(tl.load(x_ptr + i, i <= n - 1)))"),

@@ -17,6 +17,12 @@ def run():
 """
 
 
+def data():
+    import torch
+
+    return -1 - torch.rand(100, generator=torch.manual_seed(0)) / 50
+
+
 def examples(code):
     found = re.findall(r"## (?:Before|After)\n\n```python\n(.*?)```", page_of(code), re.DOTALL)
     return [f"{IMPORTS}\n\n{text}{RUN if 'BLOCK' in text else RUN.replace(', BLOCK=16', '')}" for text in found]
@@ -40,5 +46,10 @@ def test_the_examples(code, ascend):
         assert fix_source(before, select=[code]).text == after
     if code in ("ARL101", "ARL102"):
         assert old.outputs[0] == 0 and new.outputs[0] < -1
+    elif code == "ARL103":
+        exact = data().double().sum()
+        assert 10 * abs(new.outputs[0] - exact) < abs(old.outputs[0] - exact)
+    elif code == "ARL104":
+        assert old.outputs[0].isnan() and 1 < new.outputs[0] < 2
     else:
         assert_same_outputs(old, new)

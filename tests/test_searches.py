@@ -64,7 +64,9 @@ def test_another_element_is_no_search(top):
 
 def lanes(update, start=f"tl.full((BLOCK,), {LOW}, tl.float32)", result="tl.max(acc)"):
     # The interpreter's tl.maximum propagates NaN, unlike compiled code.
-    return kernel(f"acc = {start}\nLOOP {LOW}\n    {update}\ntl.store(out_ptr, {result})", after=RUN.format(last_number=9))
+    return kernel(
+        f"acc = {start}\nLOOP {LOW}\n    {update}\ntl.store(out_ptr, {result})", after=RUN.format(last_number=9)
+    )
 
 
 @pytest.mark.parametrize(

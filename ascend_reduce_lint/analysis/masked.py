@@ -54,7 +54,8 @@ class Scenario(ABC):
     def __init__(self, assumed: frozenset[Fact], samples: dict[object, float] | None = None) -> None:
         self.assumed = assumed
         self.samples = {} if samples is None else samples
-        self.open_flags: dict[Fact, None] = {}  # the constexpr conditions that would have changed a lane
+        self.open_flags: dict[tuple[Value, Axis], Fact] = {}  # a constexpr condition that might change that lane
+        self._flag: Fact | None = None  # the first that the value being derived has met
         self._known: dict[tuple[Value, Axis], Held] = {}
         self._depth = 0
 
@@ -67,13 +68,19 @@ class Scenario(ABC):
         if key not in self._known and self._depth < _MAX_DEPTH:
             self._known[key] = None  # a value that its loop computes from itself
             self._depth += 1
+            outer, self._flag = self._flag, None
             if value.op in (ops.BIND, ops.ALIAS):
                 lane = self.of(value.args[-1], axis)
             else:
                 fill = fill_of(value)
                 lane = self.derive(value, axis) if fill is None else Lane(fill)
             self._depth -= 1
+            if self._flag:
+                self.open_flags[key] = self._flag
+            self._flag = outer
             self._known[key] = lane._replace(path=Path(value, lane.path)) if lane and lane.path else lane
+        if self.open_flags:
+            self._flag = self._flag or self.open_flags.get(key)
         return self._known.get(key)
 
     def sample(self, value: Value) -> Lane:
@@ -99,7 +106,7 @@ class Scenario(ABC):
             return self.of(otherwise, axis)
         lane = self.select(value, axis)
         if lane is None and holds.static:
-            self.open_flags[holds] = None
+            self._flag = holds
         return lane
 
     def select(self, value: Value, axis: Axis) -> Held:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ast
 import math
+import re
 import zlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -21,7 +23,7 @@ from ascend_reduce_lint.analysis.edges import (
     varies,
 )
 from ascend_reduce_lint.analysis.facts import Fact, Facts, fact, facts_of
-from ascend_reduce_lint.analysis.launchers import reads_no_negatives
+from ascend_reduce_lint.analysis.launchers import launches_of, reads_no_negatives
 from ascend_reduce_lint.analysis.masked import PASSING, Held, Lane, Path, Scenario, operands
 from ascend_reduce_lint.analysis.signs import never_negative
 from ascend_reduce_lint.analysis.uses import counts_something, floors_of, is_corrected, is_shift, is_visible
@@ -40,6 +42,9 @@ _NEGLIGIBLE = 1e-9
 # Live data to hold against the padding. A sentinel such as -1 or 1e9 lies beyond them: its author knows the data.
 _SIGNED, _UNSIGNED = (-0.9, 1.5, 0.4, -0.3), (0, 1.5, 1)
 _ROUNDS = 6
+# How flags are named. A flag's value comes from the host, where we can seldom follow it.
+_MODE = re.compile("HAS_|IS_|USE_")
+_TAIL = re.compile("EVEN|ODD|DIV|MASK|PAD|ALIGN|TAIL|BOUND|FULL|WHOLE|EXACT|MULTI|REM|RAGGED|PART|LAST|POW|EDGE|VAR")
 
 
 class Edge(NamedTuple):
@@ -96,7 +101,8 @@ class PastEdge(Scenario):
         if lane and op in ops.COMPARISONS and not lane.number and self.may_hold(value, lanes):
             return lane._replace(number=True)
         # `(1 - mask) * LOW` is a sentinel that we cannot see.
-        return lane if lane and (lane.exact or lane.path) else None
+        guessed = lane and not (lane.exact or lane.path) and (op in (ops.MUL, ops.DIV) or op in ops.COMPARISONS)
+        return None if guessed else lane
 
     def loaded(self, load: Transfer, axis: int) -> Held:
         return Lane(self.others[load], True, Path(load, None)) if load in self.others else self.padding_of(load, axis)
@@ -201,6 +207,10 @@ def _pads_with_float(value: Value) -> bool:
     return type(value) is Transfer and value.data is not None and value.data.dtype.is_float
 
 
+def _pads_with_infinity(load: Transfer) -> bool:
+    return load.data is not None and math.isinf(fill_of(load.data) or 0)
+
+
 class Padding:
     """The leaks of one kernel."""
 
@@ -276,10 +286,15 @@ class Padding:
             if (edge.bound, assumed) not in self._scenarios:
                 self._scenarios[edge.bound, assumed] = PastEdge(self, edge, assumed)
             scenario = self._scenarios[edge.bound, assumed]
-            if scenario.of(reduction.args[0], axis):
+            lane, flag = scenario.of(reduction.args[0], axis), scenario.open_flags.get((reduction.args[0], axis))
+            if lane:
                 yield scenario
-            elif scenario.open_flags and len(pending) < _MAX_TRIALS:
-                flag = next(iter(scenario.open_flags))
+            # A factor of zero cancels whatever the flag chooses, except an infinity.
+            if (
+                flag
+                and len(pending) < _MAX_TRIALS
+                and (not lane or any(map(_pads_with_infinity, self._loads[edge.bound])))
+            ):
                 pending += [assumed | {flag}, assumed | {flag.opposite}]
 
     @cached_property
@@ -297,11 +312,22 @@ class Padding:
         """Code that masks the tail only under a condition, such as `not EVEN`, is taken to run when there is one."""
         if edge.bound not in self._handling:
             own = (facts for bound, facts in self._guarded_masks if follows(bound, edge.bound) is not None)
-            handled = frozenset[Fact]().union(*own)
+            handled = frozenset(each for facts in own for each in facts if not self._is_mode(each))
             # A load that is masked under the opposite condition shows that there is a tail there too.
             tailed = handled.union(*(facts_of(load.block) for load in self._loads[edge.bound] if handled))
             self._handling[edge.bound] = frozenset(each for each in handled if each.opposite not in tailed)
         return self._handling[edge.bound]
+
+    def _is_mode(self, condition: Fact) -> bool:
+        """Whether it plainly chooses what to compute, and says nothing of a tail. In doubt, it is not."""
+        test = origin(condition.condition)
+        if type(test) is not Param:
+            return test.op in (ops.IS, ops.IS_NOT) and origin(test.args[0]).dtype.known is not dtypes.INT1
+        if not _MODE.match(test.name) or _TAIL.search(test.name):
+            return False
+        passed = [each.passed.get(test.name) for each in launches_of(self.trace.function, self.program)]
+        code = (ast.unparse(node) for node in (*passed, *self.trace.function.node.decorator_list) if node)
+        return not any("%" in each for each in code)
 
     def is_repaired_by(self, leak: Leak, other: float) -> bool:
         """Whether that `other`, in the load that made the padding, suits every reduction that it reaches."""

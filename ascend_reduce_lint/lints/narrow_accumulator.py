@@ -11,12 +11,13 @@ from ascend_reduce_lint.analysis.uses import is_visible
 from ascend_reduce_lint.ir import dtypes, ops, shapes
 from ascend_reduce_lint.ir.operators import PRODUCT, SUM
 from ascend_reduce_lint.ir.symbolic import fill_of, number
-from ascend_reduce_lint.ir.values import Bind, Carried, Reduce, Value, origin
+from ascend_reduce_lint.ir.values import Bind, Carried, Reduce, Transfer, Value, origin, readers
 from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel, Needs
 from ascend_reduce_lint.lints.quoting import is_judged_in_callers, is_own, replaced, shown_at, with_operand
 
 NEEDS = Needs.HALF
 _HALVES = frozenset({dtypes.FLOAT16, dtypes.BFLOAT16})
+_KEEP_DTYPE = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.ABS, ops.NEG, ops.EXPAND})
 _FEW_LANES = 4
 
 
@@ -34,11 +35,36 @@ def _diagnostics(kernel: Kernel) -> Iterator[Diagnostic]:
             message = f"`{carried.name}` keeps a {name} in {_dtype(start)}, {_effect(start)}"
             yield Diagnostic(shown_at(start, kernel), message, _wider_start(start, kernel))
     for value in trace.values:
-        if type(value) is Reduce and value.operator in (SUM, PRODUCT) and _is_half(value) and _rounds(value):
-            operand = origin(value.args[0])
-            if is_visible(value) and not (operand.op is ops.RESULT and operand.args[0] in reported):
-                message = f"This {value.operator.name} is computed in {_dtype(value)}, {_effect(value)}"
-                yield Diagnostic(shown_at(value, kernel), message, _wider_operand(value, kernel))
+        if type(value) is not Reduce or value.operator not in (SUM, PRODUCT):
+            continue
+        operand, name = origin(value.args[0]), value.operator.name
+        if _is_half(value) and not (operand.op is ops.RESULT and operand.args[0] in reported):
+            message = f"This {name} is computed in {_dtype(value)}, {_effect(value)}"
+        elif _is_widened_late(value):
+            message = f"This {name} is widened only afterwards, so for fp16 or bf16 data it is computed in 16 bits"
+        else:
+            continue
+        if _rounds(value) and is_visible(value):
+            yield Diagnostic(shown_at(value, kernel), message, _wider_operand(value, kernel))
+
+
+def _is_widened_late(reduction: Reduce) -> bool:
+    """It has the dtype of the floats that it loads. The cast of its result shows that those may be narrow."""
+    users = readers(reduction)
+    while len(users) == 1 and users[0].op is ops.BIND:
+        users = readers(users[0])
+    if len(users) != 1 or users[0].op is not ops.CAST or users[0].dtype.known is not dtypes.FLOAT32:
+        return False
+    return not reduction.sums_in and _is_loaded_float(reduction.args[0])
+
+
+def _is_loaded_float(value: Value, depth: int = 0) -> bool:
+    value = origin(value)
+    if type(value) is Transfer:
+        return value.data is not None and value.data.dtype.is_float
+    inputs = value.args[1:] if value.op is ops.WHERE else value.args if value.op in _KEEP_DTYPE else ()
+    tiles = [each for each in inputs if not each.static]
+    return bool(tiles) and depth < 4 and all(_is_loaded_float(each, depth + 1) for each in tiles)
 
 
 def _is_half(value: Value) -> bool:
