@@ -1,4 +1,4 @@
-"""Inputs at which lanes and blocks would part ways. Each kernel is rewritten, and must still give the original's value."""
+"""Inputs at which lanes and blocks would part ways. Each kernel is rewritten, and must keep its value."""
 
 import math
 
@@ -81,3 +81,17 @@ def test_a_helper_that_another_file_passes_tiles_to(ascend):
     observed = interpret(result.text + CALLER)
     assert observed.outputs[0].item() == sum(range(16))
     assert [each.status for each in ascend.compile(requests_for(result.text + CALLER, observed.launches))] == ["ok"]
+
+
+def test_a_helper_whose_arguments_are_none_or_text(ascend):
+    body = "total = 0.0\nfor k in range(n):\n"
+    body += "    x = tl.load(x_ptr + tl.arange(0, BLOCK), mask, eviction_policy=policy)\n"
+    result = fix_source(
+        kernel(body + "    total += tl.sum(x)\ntl.store(out_ptr, total)", "mask, policy, "), unsafe_fixes=True
+    )
+    caller = CALLER.replace(
+        "x_ptr + tl.arange(0, 2)[:, None] * 8, out_ptr, n,", "x_ptr, out_ptr, n, None, 'evict_last',"
+    )
+    observed = interpret(result.text + caller)
+    assert observed.outputs[0].item() == 8 * sum(range(4)) and observed.reductions == 1
+    assert [each.status for each in ascend.compile(requests_for(result.text + caller, observed.launches))] == ["ok"]

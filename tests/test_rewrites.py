@@ -114,7 +114,7 @@ REWRITTEN = {
     "a partial that is scaled under a flag": summing("p = tl.sum(x)\nif FLAG:\n    p = p * 0.5\ntotal += p"),
     "a reduction in brackets": summing("total += (tl.sum)(x)"),
     "an arm that is left empty": summing(
-        "p = tl.sum(tl.exp(x))\nif start > 16:\n    total += p  # late\nelif FLAG:\n    total -= p\nelse:\n    x = x + 1"
+        "p = tl.sum(tl.exp(x))\nif start > 16:\n    total += p  # late\nelif FLAG:\n    total -= p\nelse:\n    x = x"
     ),
     "a body on the line of its if": summing("if start > 16: p = tl.sum(x); total += p + n"),
     "a pointer that is None in a loop that is not unrolled": """

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ascend_reduce_lint.analysis.facts import Facts, compiled_under, flags_among
+from ascend_reduce_lint.analysis.facts import Facts, compiled_under, fact, flags_among
 from ascend_reduce_lint.fixes.expressions import Expressions
 from ascend_reduce_lint.fixes.model import Guard, HasElements, HasShapes, Kind, Refusal, Refused
 from ascend_reduce_lint.host.tensors import Integers
 from ascend_reduce_lint.host.values import now
 from ascend_reduce_lint.ir import dtypes, ops
 from ascend_reduce_lint.ir.dtypes import DType
+from ascend_reduce_lint.ir.functions import binary
 from ascend_reduce_lint.ir.program import Program
 from ascend_reduce_lint.ir.structure import Loop
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Literal, Param, Transfer, Value, origin
 
 OPTIONS = {Kind.FLOATS: dtypes.FLOATS, Kind.INT64: frozenset({dtypes.INT64, dtypes.UINT64})}
-_TAKE_ANYTHING = frozenset({ops.IS, ops.IS_NOT, ops.NOT, ops.AND, ops.OR, ops.ZEROS, ops.STATIC_ASSERT})
+_TAKE_ANYTHING = frozenset({ops.IS, ops.IS_NOT, ops.EQ, ops.NE, ops.NOT, ops.AND, ops.OR, ops.ZEROS, ops.STATIC_ASSERT})
+_PAIRS = frozenset({ops.DOT, ops.JOIN, ops.INTERLEAVE, ops.GATHER})
 
 
 class Guards:
@@ -68,13 +70,20 @@ class Guards:
         inside = _inputs(self.trace.values[loop.start : loop.end], lanewise=False)
         groups: dict[Facts, list[Param]] = {}
         for param in self.trace.params.values():
-            if param in inside and param not in scalars and not param.static and any(_computing_with(param)):
+            if param not in inside or param in scalars or param.static:
+                continue
+            flags: Facts | None
+            if any(_computing_with(param)):
                 # Its own flags do, if the loop only reads it under them.
                 reads = [compiled_under(user.block) for user in _computing_with(param) if loop.holds(user)]
                 flags = self._flags_for([param], frozenset.intersection(*reads) if reads else facts)
-                if flags is None or param.shape is None or any(map(_takes_block_pointer, param.users)):
-                    raise Refused(Refusal.CALLERS)
-                groups.setdefault(flags, []).append(param)
+            elif _is_optional(param):
+                flags = None if param.shape else frozenset({fact(binary(ops.IS_NOT, param, Literal(None)))})
+            else:
+                continue
+            if flags is None or param.shape is None or any(map(_takes_block_pointer, param.users)):
+                raise Refused(Refusal.CALLERS)
+            groups.setdefault(flags, []).append(param)
         return [HasShapes(tuple(params), flags) for flags, params in groups.items()]
 
     def _stores_tile_to_scalar(self) -> bool:
@@ -83,18 +92,34 @@ class Guards:
         return any(store.args[0].shape == () and store.data and store.data.shape for store in stores)
 
 
-def _computing_with(param: Value) -> Iterator[Value]:
-    """The users that need it to be a number or a pointer."""
-    pending = [param]
-    for value in pending:  # it grows
+def _uses(param: Value) -> Iterator[tuple[Value, Value]]:
+    """Each user, with the name under which it reads the parameter."""
+    names = [param]
+    for value in names:  # it grows
         for user in value.users:
             if user.op in (ops.BIND, ops.CARRIED):
-                pending += [] if user in pending else [user]
-            elif (user.op.pure or type(user) is Transfer) and user.op not in _TAKE_ANYTHING:
-                texts = (origin(arg) for arg in user.args[:2])
-                names_mode = any(type(text) is Literal and isinstance(text.constant, str) for text in texts)
-                if not names_mode and (user.op not in (ops.CAST, ops.FULL) or user.args[0] is value):
-                    yield user
+                names += [] if user in names else [user]
+            else:
+                yield user, value
+
+
+def _computing_with(param: Value) -> Iterator[Value]:
+    """The users that need it to be a number or a pointer."""
+    for user, value in _uses(param):
+        operands = user.args if user.op.lanewise and user.op is not ops.CAST else user.args[: 1 + (user.op in _PAIRS)]
+        if value in operands and (user.op.pure or type(user) is Transfer) and user.op not in _TAKE_ANYTHING:
+            yield user
+
+
+def _is_optional(param: Value) -> bool:
+    """Whether it may be None, and shapes a result where it is not."""
+    for user, value in _uses(param):
+        texts = (origin(arg) for arg in user.args)
+        if type(user) is Transfer and value in (user.mask, user.data):
+            return True
+        if user.op in (ops.EQ, ops.NE) and not any(type(t) is Literal and isinstance(t.constant, str) for t in texts):
+            return True
+    return False
 
 
 def _takes_block_pointer(user: Value) -> bool:

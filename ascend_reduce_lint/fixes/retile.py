@@ -176,7 +176,7 @@ def _definition(group: Strips, name: str, guard: str | None, speller: Speller, p
     if group.across and None not in known:
         limit = f"({CAP} // {1 << (math.prod(known) - 1).bit_length()})"  # `with_cap` works it out
     elif group.across:
-        others = " * ".join(speller.code(dim, place, tight=len(group.across) > 1) for dim in group.across)
+        others = " * ".join(speller.code(dim, place, tight=True) for dim in group.across)
         limit, rows = speller.fresh(f"MAX_{name}"), speller.power_of_2(others)
         most = f"({CAP} // {least})" if least > 1 else CAP
         yield f"{limit}: {constexpr} = {CAP} // {rows} if {others} <= {most} else {least}"

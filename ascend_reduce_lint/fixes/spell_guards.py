@@ -70,7 +70,8 @@ def _shapes(guard: HasShapes, speller: Speller, place: Place) -> Iterator[str]:
 
     yield from (f"{length}({tensor(param)}.shape) == 0" for param in scalars if param not in numbers)
     if numbers:
-        yield f"{length}({speller.tl('cast')}({' + '.join(p.name for p in numbers)}, {speller.tl('float32')}).shape) == 0"
+        total = f"{speller.tl('cast')}({' + '.join(param.name for param in numbers)}, {speller.tl('float32')})"
+        yield f"{length}({total}.shape) == 0"
     for param in guard.params:
         if dims := [f"({param.name}.shape[{k}] == {speller.code(d, place)})" for k, d in enumerate(param.shape or ())]:
             yield f"{' & '.join(dims)} if {length}({tensor(param)}.shape) == {len(dims)} else False"
