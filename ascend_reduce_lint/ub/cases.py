@@ -95,10 +95,13 @@ class Tensors:
 
     def __init__(self, trace: Trace) -> None:
         self._kinds: dict[object, frozenset[Scalar]] = {}
-        for load in trace.values:
-            if type(load) is Transfer and load.op is ops.LOAD and load.shape != ():
-                key = load.dtype.token
-                self._kinds[key] = self._kinds.get(key, dtypes.NUMBERS) & _suggested(load) or dtypes.NUMBERS
+        loads = [
+            value for value in trace.values if type(value) is Transfer and value.op is ops.LOAD and value.shape != ()
+        ]
+        alone = len({load.dtype.token for load in loads}) == 1
+        for load in loads:
+            key, suggested = load.dtype.token, _suggested(load, alone)
+            self._kinds[key] = self._kinds.get(key, dtypes.NUMBERS) & suggested or dtypes.NUMBERS
         self.may_be_integers = any(INT64 in kinds for kinds in self._kinds.values())
 
     def dtype(self, elements: object, wanted: Scalar) -> Scalar:
@@ -106,11 +109,12 @@ class Tensors:
         return wanted if wanted in kinds else FLOAT32 if FLOAT32 in kinds else INT32
 
 
-def _suggested(load: Transfer) -> frozenset[Scalar]:
+def _suggested(load: Transfer, alone: bool) -> frozenset[Scalar]:
+    """A cast to float is taken to be of floats, unless this is the only tensor that the kernel reads."""
     floats = bool(load.data and load.data.dtype.is_float)
     pending: list[Value] = [load]
     seen = set(pending)
-    compared = False
+    integers = False
     while pending:
         value = pending.pop()
         for user in readers(value):
@@ -118,10 +122,13 @@ def _suggested(load: Transfer) -> frozenset[Scalar]:
             if user.op in _INTEGERS_ONLY or (type(user) is Transfer and user.args[0] is value):
                 return dtypes.INTS
             if user.op in ops.COMPARISONS and not any(arg.dtype.is_float for arg in others):
-                compared |= user.op in (ops.EQ, ops.NE) or any(type(number(arg)) is int for arg in others)
+                integers |= user.op in (ops.EQ, ops.NE) or any(type(number(arg)) is int for arg in others)
+            elif user.op in _CONVERTS:
+                integers |= user.dtype.is_int
+                floats |= user.dtype.is_float and not alone
             elif user.dtype.is_float or user.op is ops.DOT or any(arg.dtype.is_float for arg in others):
                 floats = True
-            elif user not in seen and (user.op in _KEEPS_KIND or (user.op in _CONVERTS and user.dtype.is_int)):
+            elif user not in seen and user.op in _KEEPS_KIND:
                 seen.add(user)
                 pending.append(user)
-    return dtypes.FLOATS if floats and not compared else dtypes.NUMBERS
+    return dtypes.FLOATS if floats and not integers else dtypes.NUMBERS

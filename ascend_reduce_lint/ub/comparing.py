@@ -14,6 +14,7 @@ from ascend_reduce_lint.ub.footprint import Footprint, Sizes
 
 # Growing sizes, in groups that each end at twice the end of the one before.
 Ladder = Sequence[Sequence[Sizes]]
+_BENEFIT_OF_DOUBT = 1.1  # the compiler may fold away a tile of the original that we count
 
 
 class Comparison:
@@ -40,7 +41,7 @@ class Comparison:
                 )
                 if not old or not new:
                     return False
-                if old.least > self.room:
+                if old.least > self.room * _BENEFIT_OF_DOUBT:
                     outgrown.add(flags)
                 # One that needs more runs out of room first, on this rung or on the way to it.
                 sooner = new.most > self.room and (new.least > old.least or new.most > old.most)

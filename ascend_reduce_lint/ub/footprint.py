@@ -20,6 +20,8 @@ from ascend_reduce_lint.ub.targets import Target
 
 Sizes = Mapping[str, float]
 _SMALL_BUFFERS = 512  # bytes, for the scalars and the constants of instructions
+_MATRIX_MARGIN = 1.2  # fitted: how a loop with `tl.dot` is pipelined is only roughly modelled
+_INTEGER_MARGIN = 1.15  # fitted: their routines mix tiles of many widths, which leave gaps
 _MOST_PER_ELEMENT = 2 * BLOCK_BYTES  # of an instruction, taken over a whole kernel
 
 
@@ -89,11 +91,13 @@ class Footprint:
         return Lowering(self._kernel, case, ones).steps
 
     def _make_plan(self, case: Case, ones: frozenset[int], double: bool) -> Plan:
-        return Plan(self._steps(case, ones), self._kernel.loops_over_programs, double)
+        return Plan(self._steps(case, ones), self._kernel.loops_over_programs, double, self._fuses)
 
     def _measure(self, lengths: tuple[int, ...], case: Case, double: bool) -> Need | None:
         plan = self._plan(case, frozenset(place for place, length in enumerate(lengths) if length == 1), double)
         if not all(lengths) and not all(lengths[dim] for buffer in plan.buffers for dim in buffer.tile.dims):
             return None
-        least = plan.least(lengths, self._fuses or self._kernel.multiplies)
-        return Need(least / 2 if self._kernel.multiplies else least, plan.extent(lengths) + _SMALL_BUFFERS)
+        least, most = plan.least(lengths, self._fuses or self._kernel.multiplies), plan.extent(lengths) + _SMALL_BUFFERS
+        most *= 1 if case.dtype.floating else _INTEGER_MARGIN
+        # Two vector units may share a matrix kernel's tiles, by halves.
+        return Need(least / 2, most * _MATRIX_MARGIN) if self._kernel.multiplies else Need(least, most)

@@ -200,6 +200,7 @@ class Lowering:
                 self.steps.emit(Kind.STORE, None, self.steps.cast(tile, self._widths[arg]))
         product = self.steps.fresh(dims, FLOAT32)
         self.steps.emit(Kind.LOAD, product)
+        product.stage = self.steps.stage_after(tiles[:2], product.region) + 1
         starts = [tile for tile in tiles[2:] if tile.dims]
         return self.steps.arithmetic(ops.ADD, dims, FLOAT32, product, *starts) if starts else product
 
@@ -231,7 +232,7 @@ class Lowering:
                 return steps.select(dims, dtype, mask, load(), data)
             pads = gathered and value.mask and value.data
             return steps.paste(dims, dtype, steps.fresh((), INT1), load(), data) if pads else load()
-        if value.data and value.mask and (chosen := origin(value.data)).op is ops.WHERE:
+        if value.data and value.mask and data.dtype is dtype and (chosen := origin(value.data)).op is ops.WHERE:
             data = self._tile(chosen.args[1]) if origin(chosen.args[0]) is origin(value.mask) else data
         data = steps.spread(data, dims, dtype)
         if mask:  # it writes the whole tile, with the old values where the mask is false

@@ -10,6 +10,7 @@ from ascend_reduce_lint.ub.steps import Fold, Kind, Region, Step, Steps, Tile
 
 BLOCK_BYTES = 32  # the unit of alignment
 _VECTOR_BYTES = 256  # what one repeat of an instruction takes
+_TRIPS_IN_FLIGHT = 4  # of a loop that the cube and vector units share
 _Item = TypeVar("_Item")
 
 
@@ -28,13 +29,14 @@ class _Groups(Generic[_Item]):
 
 
 class _Buffer:
-    __slots__ = ("doubled", "end", "folds", "loaded", "pinned", "start", "stored", "tile")
+    __slots__ = ("doubled", "end", "folds", "loaded", "pinned", "staged", "start", "stored", "tile")
 
     def __init__(self, tile: Tile, time: int, folds: Fold | None = None) -> None:
         self.tile = tile
         self.start = self.end = time
         self.folds = folds  # for the scratch of a reduction of `tile`
         self.pinned = False  # it belongs to a loop's variable or a branch's result, and nothing else overwrites it
+        self.staged = False  # it waits for a matrix product in a loop, whose trips overlap
         self.loaded = self.stored = self.doubled = False
 
     def absorb(self, other: _Buffer) -> None:
@@ -46,8 +48,8 @@ class _Buffer:
 
 
 class Plan:
-    def __init__(self, steps: Steps, loops_over_programs: bool, double: bool) -> None:
-        self._double = double
+    def __init__(self, steps: Steps, loops_over_programs: bool, double: bool, fuses: bool = False) -> None:
+        self._double, self._fuses = double, fuses
         self._order: list[tuple[Step, Region]] = [(step, steps.top) for step in steps.constants]
         self._flatten(steps.top)
         self._drop_unread()
@@ -106,6 +108,7 @@ class Plan:
                 # A tile from outside a loop or a branch stays alive until that ends.
                 until = max([time, *(each.end for each in around[:-1] if buffer.start < each.start)])
                 buffer.end = max(buffer.end, until)
+                buffer.staged |= region.loops and tile.region is region and not tile.variable and _waits(tile, step)
                 self._reads.setdefault(tile, []).append(time)
             if step.kind is Kind.STORE and step.reads:
                 buffer = buffers[step.reads[0]]
@@ -139,10 +142,14 @@ class Plan:
             if step.kind is not Kind.LANEWISE or not (result := step.result) or not result.dims:
                 continue
             target = shared[buffers[result]]
-            for tile in () if target.pinned else step.reads:
+            for tile in () if target.pinned or target.staged else step.reads:
                 source = shared[buffers[tile]]
                 stalls = self._double and source.loaded and source.doubled and target.stored and target.doubled
-                if source.end == time and not source.pinned and not stalls and self._overwrites(result, tile, source):
+                if (
+                    source.end == time
+                    and not (source.pinned or source.staged or stalls)
+                    and self._overwrites(result, tile, source)
+                ):
                     source.absorb(target)
                     shared.merge(target, source)
                     break
@@ -159,6 +166,9 @@ class Plan:
             return
         born = self._buffers[tile].start
         if variable.region is region and self._buffers[variable].start < region.start:  # the end of a trip
+            if self._fuses:  # a fused update may write to a second buffer
+                self._scratch.append(second := _Buffer(variable, region.start))
+                second.end = region.end
             apart = born >= region.start and not source.pinned and not self._is_read(variable, born, region.end)
         elif born < tile.region.start:  # a loop's variable
             inside = [each for each in _around(region) if each.depth > tile.region.depth]
@@ -210,14 +220,18 @@ class Plan:
     def extent(self, lengths: Sequence[int]) -> int:
         """Each buffer takes the lowest gap that is free for its whole life, which may leave gaps unused."""
         spans: list[tuple[int, int]] = []
-        for size, clashes in zip(self.sizes(lengths), self._clashes, strict=True):
-            offset = 0
+        for buffer, size, clashes in zip(self.buffers, self.sizes(lengths), self._clashes, strict=True):
+            offset, size = 0, size * _TRIPS_IN_FLIGHT if buffer.staged else size
             for low, high in sorted([spans[place] for place in clashes]):
                 if low >= offset + size:
                     break
                 offset = max(offset, high)
             spans.append((offset, offset + size))
         return max((high for _, high in spans), default=0)
+
+
+def _waits(tile: Tile, reader: Step) -> bool:
+    return bool(reader.result and reader.result.stage > tile.stage and not reader.result.variable)
 
 
 def _around(region: Region | None) -> list[Region]:

@@ -38,6 +38,10 @@ class Routines(Steps):
             return self.constant(scalar.uniform, dims, dtype)
         return self.pure("fill", dims, dtype, scalar, kind=Kind.MOVE, hoisted=True)
 
+    def _local(self, number: int, dims: Dims, dtype: Scalar) -> Tile:
+        """A constant of a routine's own, which is made too late to be hoisted."""
+        return self.pure(("fill", number), dims, dtype, kind=Kind.MOVE)
+
     def spread(self, tile: Tile, dims: Dims, dtype: Scalar) -> Tile:
         """For an instruction that takes neither a scalar nor a narrower operand."""
         if not tile.dims or tile.uniform is not None:
@@ -64,7 +68,8 @@ class Routines(Steps):
             tile = self.cast(tile, FLOAT16)
         elif source.bits < 32 and dtype.bits == 64:
             tile = self.cast(tile, FLOAT32)
-        scratch = [(dims, INT64), (dims, INT64)] if dtype.bits == 8 and source.bits > 16 else []
+        # Bytes are picked out by transposing squares of 32 rows.
+        scratch = [(dims, BLOCK if dims[1:] else INT64)] * 2 if dtype.bits == 8 and source.bits > 16 else []
         truncates = not (source.floating or dtype.floating)
         return self.pure("cast", dims, dtype, tile, kind=Kind.APART if truncates else Kind.LANEWISE, scratch=scratch)
 
@@ -76,9 +81,11 @@ class Routines(Steps):
         dtype = computed_in(dtype)
         operands = [self.spread(t, dims, INT1) if dtype is INT1 else self.operand(t, dtype) for t in tiles]
         if op is ops.SIGMOID:
-            operands = [self.constant(1, dims, dtype), self.pure(ops.EXP, dims, dtype, *operands)]
+            operands = [self.pure(ops.EXP, dims, dtype, *operands), self._local(1, dims, dtype)]
         elif op is ops.LOG2:
-            operands = [self.pure(ops.LOG, dims, dtype, *operands), self.constant("ln 2", dims, dtype)]
+            operands = [self.pure(ops.LOG, dims, dtype, *operands), self._local(2, dims, dtype)]
+        elif op is ops.DIV and operands[0].uniform == 1:
+            operands[0] = self._local(1, dims, dtype)
         elif op is ops.POWER or (op is ops.DIV and not operands[0].dims):
             operands = [self.spread(tile, dims, dtype) for tile in operands]
         if op in _NATIVE or op in (ops.SIGMOID, ops.LOG2):

@@ -37,12 +37,13 @@ class Region:
 
 
 class Tile:
-    __slots__ = ("dims", "dtype", "region", "slotted", "sources", "uniform", "variable")
+    __slots__ = ("dims", "dtype", "region", "slotted", "sources", "stage", "uniform", "variable")
 
     def __init__(self, dims: Dims, dtype: Scalar, region: Region) -> None:
         self.dims = dims  # none for a scalar, which takes no room
         self.dtype = dtype
         self.region = region
+        self.stage = 0  # the matrix products that lead to it, one after another, in its trip of a loop
         self.variable = False  # a loop's variable, or the result of a branch
         self.slotted = False  # each element has a 32-byte block to itself
         self.sources: Sequence[Tile] = ()  # for offsets that the scalar unit works out: the tiles that it reads
@@ -92,8 +93,13 @@ class Steps:
 
     def emit(self, kind: Kind, result: Tile | None, *reads: Tile) -> Step:
         step = Step(kind, result, reads)
+        if result and kind is not Kind.JOIN:
+            result.stage = self.stage_after(reads, result.region)
         (result.region if result and kind is not Kind.JOIN else self.region).items.append(step)
         return step
+
+    def stage_after(self, tiles: Sequence[Tile], region: Region) -> int:
+        return max((tile.stage for tile in tiles if tile.region is region), default=0)
 
     def fresh(self, dims: Dims, dtype: Scalar) -> Tile:
         return Tile(dims, dtype, self.region)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ascend_reduce_lint.ir import dtypes, ops
-from ascend_reduce_lint.ir.dtypes import FLOAT32, INT32, Elements, Scalar
+from ascend_reduce_lint.ir.dtypes import FLOAT32, INT8, INT32, Elements, Scalar
 from ascend_reduce_lint.ir.values import Alias, Param, Transfer, Value, origin
 from ascend_reduce_lint.ub.cases import Tensors
 from ascend_reduce_lint.ub.variants import MERGES, Variant
@@ -32,6 +32,8 @@ class Widths:
 
     def _infer(self, value: Value) -> Scalar:
         options, token, op = value.dtype.options, value.dtype.token, value.op
+        if type(value) is Transfer and op is ops.STORE and value.data and not self[value.data].floating:
+            return self[value.data] if self[value.data].bits > 1 else INT8
         if type(value) is Transfer or type(token) is Elements:
             return self._tensors.dtype(token, self._dtype)
         if op in _GIVEN_A_TYPE:

@@ -1,0 +1,82 @@
+"""Check that each safe fix of a corpus compiles, and keeps its double buffering, wherever its original does.
+
+    python -m benchmarks.ub_fixes CORPUS samples.jsonl [ELEMENTS ...]
+
+The largest tile runs from 256 to 32,768 elements, in fp32 and bf16. The promise ends at a bound that the file gives,
+so sizes past one are counted apart, as are run-time strides other than 1. It exits with 1 if the promise is broken.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from enum import Enum
+from pathlib import Path
+
+from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.toolchain.compiler import Compiler
+from ascend_reduce_lint.verify.configurations import Case
+from ascend_reduce_lint.verify.problems import NotCheckable
+from benchmarks import ub_samples
+from benchmarks.ub_samples import Sample, Sampler, cases_to_try, sizes_for, subjects
+
+ELEMENTS = (256, 512, 1024, *ub_samples.ELEMENTS)
+
+
+class Outcome(Enum):
+    KEPT = "as good as the original"
+    NO_ORIGINAL = "neither compiles"
+    SINGLE_BUFFERED = "loses its double buffering"
+    BROKEN = "does not compile"
+
+
+def outcome_of(before: Sample | None, after: Sample) -> Outcome:
+    if before and after.status != "ok":
+        return Outcome.BROKEN if before.status == "ok" else Outcome.NO_ORIGINAL
+    return Outcome.SINGLE_BUFFERED if before and before.double_buffered else Outcome.KEPT
+
+
+def settings_of(case: Case, elements: Sequence[int]) -> list[dict[str, int]]:
+    """Growing sizes, after the largest that the file gives."""
+    found = [sizes_for(case, count) for count in elements]
+    if all(bound.bounded for bound in case.ranges.values()):
+        found.insert(0, {name: int(bound.high) for name, bound in case.ranges.items()})
+    return [sizes for place, sizes in enumerate(found) if sizes not in found[:place]]
+
+
+def main(corpus: Path, output: Path, elements: Sequence[int]) -> bool:
+    counts = Counter[tuple[bool, bool, Outcome]]()
+    checked = set()
+    with Compiler(timeout=60) as compiler:
+        sampler = Sampler(compiler, output)
+        for kernel, subject in subjects(corpus, Settings()):
+            try:
+                cases = cases_to_try(subject) if subject.fix.grade.safe else []
+            except NotCheckable as reason:
+                print(f"{kernel}: not checked: {reason}")
+                continue
+            for case in cases:
+                trials = [(case, sizes) for sizes in settings_of(case, elements)]
+                pairs = sampler.pairs(kernel, subject, trials)
+                for before, after in pairs:
+                    past = any(size > case.ranges[name].high for name, size in after.sizes.items())
+                    counts[past, after.strided, outcome := outcome_of(before, after)] += 1
+                    if outcome in (Outcome.BROKEN, Outcome.SINGLE_BUFFERED):
+                        notes = [after.dtype, *["strided"] * after.strided, *["past its bound"] * past]
+                        print(f"{kernel} {after.sizes} {', '.join(notes)}: {outcome.value} {after.detail}", flush=True)
+                if any(after.status == "ok" for _, after in pairs):
+                    checked.add(kernel)
+                elif pairs:
+                    print(f"{kernel}: not checked in {case.dtype}: {pairs[0][1].detail}", flush=True)
+    print(f"{len(checked)} safe fixes compile at some size")
+    for (past, strided, outcome), count in sorted(counts.items(), key=str):
+        print(
+            f"{'past' if past else 'within'} bounds, {'strided' if strided else 'contiguous'}, {outcome.value}: {count}"
+        )
+    promised = ((False, Outcome.BROKEN), (True, Outcome.BROKEN), (False, Outcome.SINGLE_BUFFERED))
+    return not any(counts[False, strided, outcome] for strided, outcome in promised)
+
+
+if __name__ == "__main__":
+    sys.exit(not main(Path(sys.argv[1]), Path(sys.argv[2]), [int(count) for count in sys.argv[3:]] or ELEMENTS))
