@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from ascend_reduce_lint.engine.settings import Settings
 from ascend_reduce_lint.toolchain.compiler import Compiler
 from ascend_reduce_lint.verify.configurations import Case
 from ascend_reduce_lint.verify.problems import NotCheckable
+from ascend_reduce_lint.verify.subjects import Subject
 from benchmarks import ub_samples
 from benchmarks.ub_samples import Sample, Sampler, cases_to_try, sizes_for, subjects
 
@@ -37,38 +38,47 @@ def outcome_of(before: Sample | None, after: Sample) -> Outcome:
     return Outcome.SINGLE_BUFFERED if before and before.double_buffered else Outcome.KEPT
 
 
-def settings_of(case: Case, elements: Sequence[int]) -> list[dict[str, int]]:
-    """Growing sizes, after the largest that the file gives."""
-    found = [sizes_for(case, count) for count in elements]
-    if all(bound.bounded for bound in case.ranges.values()):
-        found.insert(0, {name: int(bound.high) for name, bound in case.ranges.items()})
-    return [sizes for place, sizes in enumerate(found) if sizes not in found[:place]]
+def sweep(
+    sampler: Sampler, kernel: str, subject: Subject, elements: Sequence[int]
+) -> Iterator[tuple[Case, Sample | None, Sample]]:
+    """The largest sizes that the file gives, and then growing ones, for as long as either version compiles."""
+    cases = cases_to_try(subject)
+    stated = [case for case in cases if all(bound.bounded for bound in case.ranges.values())]
+    trials = [(case, {name: int(bound.high) for name, bound in case.ranges.items()}) for case in stated]
+    seen = set()
+    for count in (None, *elements):
+        trials = [(case, sizes_for(case, count)) for case in cases] if count else trials
+        for (case, _), (before, after) in zip(trials, sampler.pairs(kernel, subject, trials), strict=True):
+            if (count or after.status == "crashed") and outcome_of(before, after) is Outcome.NO_ORIGINAL:
+                cases = [each for each in cases if each is not case]
+            if after.launch not in seen:
+                seen.add(after.launch)
+                yield case, before, after
 
 
 def main(corpus: Path, output: Path, elements: Sequence[int]) -> bool:
     counts = Counter[tuple[bool, bool, Outcome]]()
     checked = set()
-    with Compiler(timeout=60) as compiler:
+    with Compiler(timeout=ub_samples.TIMEOUT_SECONDS) as compiler:
         sampler = Sampler(compiler, output)
         for kernel, subject in subjects(corpus, Settings()):
             try:
-                cases = cases_to_try(subject) if subject.fix.grade.safe else []
+                results = list(sweep(sampler, kernel, subject, elements)) if subject.fix.grade.safe else []
             except NotCheckable as reason:
                 print(f"{kernel}: not checked: {reason}")
                 continue
-            for case in cases:
-                trials = [(case, sizes) for sizes in settings_of(case, elements)]
-                pairs = sampler.pairs(kernel, subject, trials)
-                for before, after in pairs:
-                    past = any(size > case.ranges[name].high for name, size in after.sizes.items())
-                    counts[past, after.strided, outcome := outcome_of(before, after)] += 1
-                    if outcome in (Outcome.BROKEN, Outcome.SINGLE_BUFFERED):
-                        notes = [after.dtype, *["strided"] * after.strided, *["past its bound"] * past]
-                        print(f"{kernel} {after.sizes} {', '.join(notes)}: {outcome.value} {after.detail}", flush=True)
-                if any(after.status == "ok" for _, after in pairs):
-                    checked.add(kernel)
-                elif pairs:
-                    print(f"{kernel}: not checked in {case.dtype}: {pairs[0][1].detail}", flush=True)
+            for case, before, after in results:
+                past = any(size > case.ranges[name].high for name, size in after.sizes.items())
+                counts[past, after.strided, outcome := outcome_of(before, after)] += 1
+                if outcome in (Outcome.BROKEN, Outcome.SINGLE_BUFFERED):
+                    notes = [after.dtype, *["strided"] * after.strided, *["past its bound"] * past]
+                    print(f"{kernel} {after.sizes} {', '.join(notes)}: {outcome.value} {after.detail}", flush=True)
+            if any(after.status == "ok" for *_, after in results):
+                checked.add(kernel)
+            elif subject.fix.grade.safe:
+                print(
+                    f"{kernel}: not checked: {results[0][2].detail if results else 'nothing launches it'}", flush=True
+                )
     print(f"{len(checked)} safe fixes compile at some size")
     for (past, strided, outcome), count in sorted(counts.items(), key=str):
         print(

@@ -26,6 +26,7 @@ from ascend_reduce_lint.verify.problems import NotCheckable
 from ascend_reduce_lint.verify.subjects import Subject
 
 ELEMENTS = (2048, 3072, 4096, 6144, 8192, 12288, 16384, 24576, 32768)
+TIMEOUT_SECONDS = 20
 DTYPES = ("fp32", "bf16")
 
 
@@ -127,7 +128,7 @@ def sizes_for(case: Case, elements: int) -> dict[str, int]:
 
 
 def main(corpus: Path, output: Path, target: str) -> None:
-    with Compiler(timeout=60) as compiler:
+    with Compiler(timeout=TIMEOUT_SECONDS) as compiler:
         sampler = Sampler(compiler, output)
         for kernel, subject in subjects(corpus, Settings(target=target_named(target))):
             try:

@@ -39,21 +39,16 @@ class Tests:
 
     def __init__(self, trace: Trace) -> None:
         self._names: dict[Value, str] = {}
-        tiles = [value for value in trace.values if value.shape or (value.shape is None and value.op is ops.LOAD)]
+        tiles = [value for value in trace.values if value.shape or value.op in ops.REDUCTIONS or _is_unshaped(value)]
         arms = {arm for block in {tile.block for tile in tiles} for arm in block.up_to(None)}
         choices = (tile.args[0] for tile in tiles if tile.op in (ops.PHI, ops.CHOICE))
-        for test in (*(arm.condition for arm in arms), *choices):
-            if test and test.static:
-                self._add(test)
-        self._tests = {name: test for test, name in self._names.items()}
+        conditions = (test for test in (*(arm.condition for arm in arms), *choices) if test and test.static)
+        self._tests = {self._name(test): test for each in conditions for test in _parts(each) if not _varies(test)}
 
-    def _add(self, test: Value) -> None:
-        test = origin(test)
-        if test.op in _CONNECTIVES:
-            for arg in test.args:
-                self._add(arg)
-        elif test not in self._names and not _varies(test):
+    def _name(self, test: Value) -> str:
+        if test not in self._names:
             self._names[test] = test.name if isinstance(test, Param | Global) else ast.unparse(test.node)
+        return self._names[test]
 
     def settled(self, sizes: Mapping[str, float]) -> Flags:
         found = ((name, evaluate(test, sizes, cautious=True)) for name, test in self._tests.items())
@@ -72,12 +67,23 @@ class Tests:
     def truth(self, test: Value, flags: Mapping[str, bool]) -> bool | None:
         test = origin(test)
         if test.op not in _CONNECTIVES:
-            return flags.get(self._names.get(test, ""))
+            return flags.get(self._name(test)) if flags and test.static else None
         parts = [self.truth(arg, flags) for arg in test.args]
         if test.op is ops.NOT:
             return None if parts[0] is None else not parts[0]
         decisive = test.op is ops.OR
         return decisive if decisive in parts else None if None in parts else not decisive
+
+
+def _parts(test: Value) -> Iterator[Value]:
+    if (test := origin(test)).op in _CONNECTIVES:
+        yield from (part for arg in test.args for part in _parts(arg))
+    else:
+        yield test
+
+
+def _is_unshaped(value: Value) -> bool:
+    return value.shape is None and value.op is ops.LOAD
 
 
 def _varies(test: Value) -> bool:
@@ -119,6 +125,8 @@ def _suggested(load: Transfer, alone: bool) -> frozenset[Scalar]:
         value = pending.pop()
         for user in readers(value):
             others = [arg for arg in user.args if arg is not value]
+            if user.op is ops.CARRIED and user.dtype.is_int:
+                return dtypes.INTS
             if user.op in _INTEGERS_ONLY or (type(user) is Transfer and user.args[0] is value):
                 return dtypes.INTS
             if user.op in ops.COMPARISONS and not any(arg.dtype.is_float for arg in others):

@@ -151,6 +151,9 @@ class Lowering:
             self._tiles[value] = steps.fresh(dims, dtype)
             for arm in self._variant.arms(value):
                 self._join(value, arm)
+            if not value.args[0].static and origin(value.args[1]).op is ops.ADD and dims:
+                # Triton turns `if c: total += x` into `total += x if c else 0`.
+                steps.emit(Kind.MOVE, None, steps.constant(0, dims, dtype))
             return self._tiles[value]
         tiles = [self._tile(arg) for arg in value.args]
         steps.site = steps.home(tiles) if op.pure else steps.region

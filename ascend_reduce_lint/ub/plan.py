@@ -29,12 +29,13 @@ class _Groups(Generic[_Item]):
 
 
 class _Buffer:
-    __slots__ = ("doubled", "end", "folds", "loaded", "pinned", "staged", "start", "stored", "tile")
+    __slots__ = ("doubled", "doubtful", "end", "folds", "loaded", "pinned", "staged", "start", "stored", "tile")
 
-    def __init__(self, tile: Tile, time: int, folds: Fold | None = None) -> None:
+    def __init__(self, tile: Tile, time: int, folds: Fold | None = None, doubtful: bool = False) -> None:
         self.tile = tile
         self.start = self.end = time
         self.folds = folds  # for the scratch of a reduction of `tile`
+        self.doubtful = doubtful  # scratch that is allowed for, and may not be needed
         self.pinned = False  # it belongs to a loop's variable or a branch's result, and nothing else overwrites it
         self.staged = False  # it waits for a matrix product in a loop, whose trips overlap
         self.loaded = self.stored = self.doubled = False
@@ -114,15 +115,15 @@ class Plan:
                 buffer = buffers[step.reads[0]]
                 buffer.stored = True
                 buffer.doubled |= loops_over_programs or any(buffer.start >= loop.start for loop in loops)
-            self._scratch += (_Buffer(tile, time) for tile in step.scratch if tile.dims)
+            self._scratch += (_Buffer(tile, time, doubtful=True) for tile in step.scratch if tile.dims)
             self._scratch += [_Buffer(step.reads[0], time, step.folds)] if step.folds else []
 
     def _find_slotted(self) -> set[Tile]:
         """The operands of an instruction have one layout, so a strided transfer pads all that it is computed with."""
         alike = _Groups[Tile]()
         for step, _ in self._order:
-            if step.result and step.kind in (Kind.LANEWISE, Kind.APART, Kind.JOIN, Kind.REDUCE):
-                for tile in (*step.reads, *step.scratch):
+            if step.result and step.kind in (Kind.LANEWISE, Kind.APART, Kind.JOIN, Kind.REDUCE, Kind.PASTE):
+                for tile in step.reads[:1] if step.kind is Kind.PASTE else (*step.reads, *step.scratch):
                     if tile.dims[-1:] == step.result.dims[-1:] and not (
                         step.kind is Kind.JOIN and tile.uniform is not None
                     ):
@@ -167,7 +168,7 @@ class Plan:
         born = self._buffers[tile].start
         if variable.region is region and self._buffers[variable].start < region.start:  # the end of a trip
             if self._fuses:  # a fused update may write to a second buffer
-                self._scratch.append(second := _Buffer(variable, region.start))
+                self._scratch.append(second := _Buffer(variable, region.start, doubtful=True))
                 second.end = region.end
             apart = born >= region.start and not source.pinned and not self._is_read(variable, born, region.end)
         elif born < tile.region.start:  # a loop's variable
@@ -208,7 +209,7 @@ class Plan:
         """The most that is alive at once. With `only_fixed`, of what even a chip that fuses instructions holds."""
         changes: dict[int, int] = {}
         for buffer, size in zip(self.buffers, self.sizes(lengths), strict=True):
-            if not only_fixed or buffer.loaded or buffer.stored or buffer.pinned:
+            if buffer.loaded or buffer.stored or buffer.pinned or not (only_fixed or buffer.doubtful):
                 changes[buffer.start] = changes.get(buffer.start, 0) + size
                 changes[buffer.end + 1] = changes.get(buffer.end + 1, 0) - size
         alive = most = 0

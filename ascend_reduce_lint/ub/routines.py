@@ -10,21 +10,20 @@ from ascend_reduce_lint.ub.steps import Dims, Fold, Kind, Steps, Tile
 BLOCK = Scalar("one block of the buffer", 256)
 _NATIVE = frozenset(
     {ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.NEG, ops.ABS, ops.EXP, ops.EXP2, ops.LOG, ops.SQRT, ops.INVERT, ops.NOT}
-    | {ops.BIT_AND, ops.BIT_OR, ops.AND, ops.OR, ops.SHIFT_LEFT, ops.SHIFT_RIGHT, ops.CLAMP}
+    | {ops.BIT_AND, ops.BIT_OR, ops.AND, ops.OR, ops.SHIFT_LEFT, ops.SHIFT_RIGHT}
     | {ops.BY_NAME[name] for name in ("floor", "ceil", "relu", "fdiv", "div_rn", "fast_dividef")}
 )
 # The tiles that a compound routine holds besides its operands and its result.
-_SCRATCH_TILES = {
-    ops.UNKNOWN: 0,
-    ops.TANH: 0,
-    ops.POWER: 0,
-    ops.RSQRT: 0,
-    ops.SCAN: 0,
-    ops.MOD: 1,
-    ops.XOR: 1,
-    ops.BY_NAME["erf"]: 2,
+_SCRATCH_TILES = {ops.UNKNOWN: 0, ops.SCAN: 0, ops.RANDOM: 9} | {
+    ops.BY_NAME[name]: tiles
+    for tiles, names in enumerate(
+        ("tanh log1p expm1 log10", "% ^ pow rsqrt softmax sinh acosh round", "erf", "sin cos", "// clamp", "atan asin")
+    )
+    for name in names.split()
 }
-_OTHER_SCRATCH_TILES = 5
+_OTHER_SCRATCH_TILES = 8
+_SINES = (ops.BY_NAME["sin"], ops.BY_NAME["cos"])
+_ANGLE_TILES = 5
 
 
 def computed_in(dtype: Scalar) -> Scalar:
@@ -78,6 +77,8 @@ class Routines(Steps):
         return self.cast(tile, dtype) if tile.uniform is None else self.constant(tile.uniform, (), dtype)
 
     def arithmetic(self, op: Op, dims: Dims, dtype: Scalar, *tiles: Tile) -> Tile:
+        if dtype.bits == 8 and op in (ops.ADD, ops.SUB, ops.MUL):  # it must wrap around
+            return self.cast(self.cast(self.arithmetic(op, dims, FLOAT32, *tiles), INT32), dtype)
         dtype = computed_in(dtype)
         operands = [self.spread(t, dims, INT1) if dtype is INT1 else self.operand(t, dtype) for t in tiles]
         if op is ops.SIGMOID:
@@ -86,6 +87,8 @@ class Routines(Steps):
             operands = [self.pure(ops.LOG, dims, dtype, *operands), self._local(2, dims, dtype)]
         elif op is ops.DIV and operands[0].uniform == 1:
             operands[0] = self._local(1, dims, dtype)
+        elif op in _SINES:  # the two share the tiles that bring an angle into range
+            operands += [self.pure(("angle", n), dims, dtype, *operands, kind=Kind.APART) for n in range(_ANGLE_TILES)]
         elif op is ops.POWER or (op is ops.DIV and not operands[0].dims):
             operands = [self.spread(tile, dims, dtype) for tile in operands]
         if op in _NATIVE or op in (ops.SIGMOID, ops.LOG2):
@@ -146,7 +149,9 @@ class Routines(Steps):
         if picks and dtype.floating:
             tile = self.pure("clear", dims, dtype, self.is_nan(tile), tile, kind=Kind.APART)
         folds = Fold.ROWS if dtype.floating and not (picks and len(dims) == 1) else Fold.RUNNING
-        scratch = [(dims, dtype)] * (len(axes) > 1 or op is ops.REDUCE)
+        if op is ops.REDUCE:  # the user's combiner may become a routine, or a scalar loop
+            return self.pure((op, *axes), kept, dtype, tile, kind=Kind.REDUCE, scratch=[(dims, dtype)] * len(axes))
+        scratch = [(dims, dtype)] * (len(axes) > 1)
         folds = folds if along_rows else Fold.COLUMNS
         return self.pure((op, *axes), kept, dtype, tile, kind=Kind.REDUCE, scratch=scratch, folds=folds)
 
