@@ -55,6 +55,26 @@ def test_blocks_of_int32_still_wrap_before_they_reach_an_int64_total():
     assert result.fixed and interpret(result.text).reductions == interpret(text).reductions == 2
 
 
+def test_an_argument_that_is_none_takes_the_other_branch(ascend):
+    body = "total = 0.0\nLOOP\n    part = tl.sum(x)\n    if w:\n        part = tl.sum(x * x)\n    total += part\n"
+    run = RUN.format(x="([3] * 8, torch.float32)", out="([0], torch.float32)", n="8, None")
+    result = fix_source(kernel(body + "tl.store(out_ptr, total)", "w, ", after=run))
+    observed = interpret(result.text)
+    assert observed.outputs[0].item() == 24 and observed.reductions == 1
+    assert [each.status for each in ascend.compile(requests_for(result.text, observed.launches))] == ["ok"]
+
+
+def test_a_load_in_both_arms_of_a_flag_is_guarded_whatever_the_flag():
+    body = "total = 0.0\nfor start in range(0, n, BLOCK):\n    cols = start + tl.arange(0, BLOCK)\n"
+    body += "    if EVEN:\n        x = tl.load(x_ptr + cols)\n"
+    body += "    else:\n        x = tl.load(x_ptr + cols, mask=cols < n, other=0.0)\n"
+    body += "    total += tl.sum(x)\ntl.store(out_ptr, total)"
+    for n, even in ((8, True), (7, False)):
+        run = RUN.format(x="([3] * 8, torch.float32)", out="([0], torch.float32)", n=f"{n}, {even}")
+        observed = interpret(fix_source(kernel(body, "EVEN: tl.constexpr, ", after=run)).text)
+        assert observed.outputs[0].item() == 3 * n and observed.reductions == 1
+
+
 def test_a_propagate_nan_that_a_constexpr_chooses_is_refused():
     update = "total = tl.maximum(total, tl.max(x, propagate_nan=MODE), propagate_nan=MODE)"
     text = kernel(f"total = 0.0\nLOOP\n    {update}\ntl.store(out_ptr, total)", "MODE: tl.constexpr, ")

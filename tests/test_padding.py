@@ -17,6 +17,7 @@ def exp_sum(p, n, B: tl.constexpr):
     j = tl.arange(0, B)
     return tl.sum(tl.exp(tl.load(p + j, mask=j < n)))
 """
+NESTED = HELPERS.split("\n\n")[0] + "\n@triton.jit\ndef keep(p, v):\n    tl.store(p, row_max(v))\n"
 KEYS = """
 d = tl.arange(0, 16)
 rows = tl.program_id(0) * 16 + d
@@ -80,6 +81,7 @@ BROKEN = [
     row("tl.sum(tl.exp(x))", f"other={LOW}", "if CAP:\n    x = n * tl.math.tanh(x / n)", params="CAP: tl.constexpr, "),
     row("tl.sum(tl.exp(x - tl.max(x)))"),
     row("tl.softmax(x)"),
+    row("0", between="keep(out_ptr, x)", after=NESTED),
     row(
         "s",
         between="if IS_RMS:\n    s = tl.sum(tl.where(i < n, x, 0.0))\nelse:\n    s = tl.sum(x - n)",

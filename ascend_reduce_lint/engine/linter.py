@@ -97,7 +97,7 @@ class Lint:
             return []
         text = self.program.body_text(function)
         shown = Needs.REDUCTION if self.program.may_reduce(text) else Needs(0)
-        if "float16" in text:
+        if shown or "float16" in text:
             shown |= Needs.HALF
         if any(type(statement) in (ast.For, ast.While) for statement in function.statements):
             shown |= Needs.LOOP

@@ -25,6 +25,7 @@ from ascend_reduce_lint.fixes.guards import OPTIONS, Guards
 from ascend_reduce_lint.fixes.model import Contribution, Deferral, Guard, Kind, Lanes, Refusal, Refused
 from ascend_reduce_lint.fixes.removal import check_removable, is_elif, kept_statements
 from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.operators import SUM
 from ascend_reduce_lint.ir.structure import Loop, Place
 from ascend_reduce_lint.ir.symbolic import fill_of, form_of, number, same
 from ascend_reduce_lint.ir.values import Alias, Bind, Extremum, Nan, Param, Reduce, Shape, Value, origin, readers
@@ -62,6 +63,8 @@ class DeferralPlanner:
         check_removable(removed, self.slice.values, self.slice.carried, self.trace)
         contributions, guards = [], self.guards.on_shapes(self.loop, compiled_under(self.loop.body))
         for term in (term for term in self.update.terms if term.join.statement not in kept):
+            if self._adds_zero(term, totals):
+                continue
             try:
                 contributions.append(self._contribution(term, totals))
                 guards += self._guards(term, kind)
@@ -93,6 +96,10 @@ class DeferralPlanner:
         loops = self._loops_around(term.join)
         reshapes = all(loop.unrolled for loop in loops) and not shapes.equal(term.join.shape, self.start.shape)
         return Refusal.SHAPE if reshapes else None
+
+    def _adds_zero(self, term: Term, totals: dtypes.Options) -> bool:
+        plain = not (term.rescales or term.path.steps or self.casts) and totals <= dtypes.FLOATS
+        return plain and self.update.operator is SUM and number(term.value) == 0
 
     def _loops_around(self, value: Value) -> list[Loop]:
         return [loop for loop in (value.block.loop or self.loop).nest() if loop.start >= self.loop.start]

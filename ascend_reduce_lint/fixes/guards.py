@@ -31,7 +31,9 @@ class Guards:
         """The flags under which these are certain not to be None, if `facts` imply them."""
         known, needed = flags_among(facts), frozenset[object]()
         for param in params:
-            uses = (compiled_under(user.block) for user in _computing_with(param))
+            uses = dict.fromkeys(compiled_under(user.block) for user in _computing_with(param))
+            # What both arms of a flag use is used whatever the flag.
+            uses |= {each - {f}: None for each in uses for f in each if each - {f} | {f.opposite} in uses}
             implied = [flags for flags in uses if flags <= known]
             if not implied:
                 return None

@@ -32,6 +32,7 @@ class DeferralSpeller:
     def spell(self) -> None:
         self._begin()
         contributions = self.plan.contributions
+        open_if: tuple[Place, list[Fact]] | None = None  # what an `else` would stand for, after the last lines
         for contribution, following in zip(contributions, [*contributions[1:], None], strict=True):
             place, term = contribution.place, contribution.term
             if term.rescales:
@@ -42,7 +43,13 @@ class DeferralSpeller:
                     self._collect(contribution, contribution.lanes) if contribution.lanes else self._keep(contribution)
                 )
             conditions = [each for each in contribution.facts if not each.is_mask]
-            self.layout.substitute(place, self.speller.when(conditions, place, lines, term.path.facts) if lines else [])
+            if lines and (place, conditions) == open_if:
+                lines, open_if = ["else:", *self.layout.indented(lines)], None
+            elif lines:
+                lines = self.speller.when(conditions, place, lines, term.path.facts)
+                plain = len(conditions) == 1 and "else:" not in lines
+                open_if = (place, [conditions[0].opposite]) if plain else None
+            self.layout.substitute(place, lines)
         after = self.trace.after(self.plan.loop.node)
         merges = [self.speller.when(lanes.flags, after, self._merge(lanes, after)) for lanes in self.plan.lanes]
         self.layout.substitute(after, [line for lines in merges for line in lines])

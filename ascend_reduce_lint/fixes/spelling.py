@@ -123,8 +123,6 @@ class Speller:
         if condition.holds:
             return self.code(condition.condition, place, facts)
         code = self.code(condition.condition, place, facts, tight=True)
-        if not is_truth(condition.condition):
-            return f"{code} == 0"
         match ast.parse(code, mode="eval").body:
             case ast.Compare(left, [op], right) if type(op) in _OPPOSITES:
                 return unparsed(ast.Compare(left, [_OPPOSITES[type(op)]], right))
@@ -135,7 +133,10 @@ class Speller:
         """Nested `if`s, because triton-ascend 3.2.0 cannot join every compile-time condition with `and`."""
         ordered = in_order(facts)
         for condition in reversed(ordered):
-            header = self.statement(f"if {self.test(condition, place, [*ordered, *known])}:")
+            # What is no truth value has no opposite: `not` works bit by bit, and `== 0` misses None.
+            tested = condition if condition.holds or is_truth(condition.condition) else condition.opposite
+            header = self.statement(f"if {self.test(tested, place, [*ordered, *known])}:")
+            header += [] if tested is condition else [*self.layout.indented(["pass"]), "else:"]
             lines = [*header, *self.layout.indented(lines)]
         return lines
 

@@ -51,10 +51,23 @@ class Program:
         returning = (each for each in self.kernels if any(type(s) is ast.Return and s.value for s in each.statements))
         return {each.name for each in returning if self.reduction_calls.search(self.body_text(each))}
 
+    @cached_property
+    def _leading_to_reductions(self) -> set[str]:
+        """The names of the jit functions that another may call, and that may reduce, themselves or further down."""
+        called = (each for each in self.kernels if each.name in self._mentions)
+        pending = [each.name for each in called if self.reduction_calls.search(self.body_text(each))]
+        found = set(pending)
+        for name in pending:  # it grows
+            callers = {each.name for each in self._mentions[name] if each.name in self._mentions} - found
+            found |= callers
+            pending += callers
+        return found
+
     def may_reduce(self, text: str) -> bool:
-        """Whether some text of this file may call a reduction, or a helper of the file that has one."""
-        helpers = self.reducing_helpers
-        return bool(self.reduction_calls.search(text) or (helpers and not helpers.isdisjoint(_called_in(text))))
+        """Whether some text of this file may call a reduction, or a helper of the file that leads to one."""
+        if self.reduction_calls.search(text):
+            return True
+        return bool(helpers := self._leading_to_reductions) and not helpers.isdisjoint(_called_in(text))
 
     def body_text(self, function: Function) -> str:
         source, node = self.module.source, function.node

@@ -30,7 +30,7 @@ class Needs(Flag):
 
     LOOP = auto()
     REDUCTION = auto()
-    HALF = auto()  # it names fp16 or bf16
+    HALF = auto()  # it names fp16 or bf16, or has a reduction, whose data may be either
 
 
 class Diagnostic(NamedTuple):

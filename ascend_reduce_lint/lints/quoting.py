@@ -26,9 +26,8 @@ def shown_at(value: Value, kernel: Kernel) -> Value:
 
 def is_judged_in_callers(kernel: Kernel) -> bool:
     """A helper's masks and dtypes are only whole in the kernels that call it."""
-    program = kernel.program
-    callers = (trace.function for trace, _ in program.call_sites(kernel.trace.function))
-    return any(program.may_reduce(program.body_text(caller)) for caller in callers)
+    program, helper = kernel.program, kernel.trace.function
+    return bool(program.call_sites(helper)) and program.may_reduce(program.body_text(helper))
 
 
 def one_line(code: str) -> str:
