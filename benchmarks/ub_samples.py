@@ -80,7 +80,7 @@ class Sampler:
             if keys[-1] not in self._known:
                 new.append((sample, Request(subject.bundles(case.entry.function)[rewritten], signature, chip)))
         for (sample, _), compiled in zip(new, self._compiler.compile(request for _, request in new), strict=True):
-            self._known[sample.launch, text] = done = Sample(*sample[:8], *compiled[:4])  # type: ignore[arg-type]
+            self._known[sample.launch, text] = done = Sample(*sample[:8], *compiled[:4])
             with self._path.open("a") as samples:
                 print(json.dumps(done._asdict()), file=samples)
         return [self._known[key] for key in keys]

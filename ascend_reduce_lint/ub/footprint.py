@@ -97,7 +97,7 @@ class Footprint:
         plan = self._plan(case, frozenset(place for place, length in enumerate(lengths) if length == 1), double)
         if not all(lengths) and not all(lengths[dim] for buffer in plan.buffers for dim in buffer.tile.dims):
             return None
-        least, most = plan.least(lengths, self._fuses or self._kernel.multiplies), plan.extent(lengths) + _SMALL_BUFFERS
-        most *= 1 if case.dtype.floating else _INTEGER_MARGIN
+        least = plan.least(lengths, self._fuses or self._kernel.multiplies)
+        most = (plan.extent(lengths) + _SMALL_BUFFERS) * (1 if case.dtype.floating else _INTEGER_MARGIN)
         # Two vector units may share a matrix kernel's tiles, by halves.
         return Need(least / 2, most * _MATRIX_MARGIN) if self._kernel.multiplies else Need(least, most)
