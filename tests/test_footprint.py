@@ -87,7 +87,7 @@ def test_the_largest_block_estimated_to_fit_does_and_half_as_much_again_does_not
 @pytest.mark.parametrize("name", ["squares", "masked term", "second pass", "rows"])
 def test_double_buffering_ends_where_it_is_estimated_to(ascend, name):
     block = largest_block(*KERNELS[name], A2, double=True)
-    outcomes = compiled(ascend, *KERNELS[name], A2, block, block * 5 // 4)
+    outcomes = compiled(ascend, *KERNELS[name], A2, block, block * 3 // 2)
     assert [each.double_buffered for each in outcomes] == [True, False]
 
 

@@ -62,8 +62,8 @@ class Plan:
         self._slotted = self._find_slotted()
         self._share()
         roots = [*dict.fromkeys(self._shared[buffer] for buffer in self._buffers.values()), *self._scratch]
-        # The planner places the buffers of transfers first.
-        roots.sort(key=lambda buffer: (not (buffer.loaded or buffer.stored), buffer.start))
+        # The planner places the buffers of transfers first, and those of the scalar unit last.
+        roots.sort(key=lambda buffer: (buffer.tile.by_scalars, not (buffer.loaded or buffer.stored), buffer.start))
         self.buffers = [buffer for buffer in roots for _ in range(1 + (double and buffer.doubled))]
         self._clashes = [
             [place for place, other in enumerate(self.buffers[:count]) if other.start <= b.end and b.start <= other.end]

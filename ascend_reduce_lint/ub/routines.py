@@ -108,8 +108,10 @@ class Routines(Steps):
             left, right = self.pure(op, dims, dtype, self.operand(left, dtype), self.operand(right, dtype)), tile
             right = self.spread(right, dims, dtype)
         if dtype.bits == 64:  # the scalar unit does it, into bytes
-            left = self.cast(self.pure(op, dims, INT8, left, right, kind=Kind.APART), FLOAT16)
-            return self.pure(op, dims, INT1, left, kind=Kind.APART, scratch=[(dims, FLOAT16)])
+            left.by_scalars = right.by_scalars = True
+            left = self.cast(self.pure(op, dims, INT8, left, right), FLOAT16)
+            right = self.pure((op, left), dims, FLOAT16, kind=Kind.MOVE)
+            left, right = right, left
         return self.pure(op, dims, INT1, left, right)
 
     def select(self, dims: Dims, dtype: Scalar, mask: Tile, *arms: Tile) -> Tile:

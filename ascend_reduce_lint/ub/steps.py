@@ -37,7 +37,7 @@ class Region:
 
 
 class Tile:
-    __slots__ = ("dims", "dtype", "region", "slotted", "sources", "stage", "uniform", "variable")
+    __slots__ = ("by_scalars", "dims", "dtype", "region", "slotted", "sources", "stage", "uniform", "variable")
 
     def __init__(self, dims: Dims, dtype: Scalar, region: Region) -> None:
         self.dims = dims  # none for a scalar, which takes no room
@@ -45,6 +45,7 @@ class Tile:
         self.region = region
         self.stage = 0  # the matrix products that lead to it, one after another, in its trip of a loop
         self.variable = False  # a loop's variable, or the result of a branch
+        self.by_scalars = False  # the scalar unit reads it, element by element
         self.slotted = False  # each element has a 32-byte block to itself
         self.sources: Sequence[Tile] = ()  # for offsets that the scalar unit works out: the tiles that it reads
         self.uniform: Hashable = None  # for a number, or a tile filled with one: which
