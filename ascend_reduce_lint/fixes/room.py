@@ -107,7 +107,9 @@ class Room:
     def _is_ample(self, footprint: Footprint, numbers: Numbers) -> bool:
         """Safe whatever the original needs, which is quicker to tell."""
         needs = (footprint.need(numbers, case) for case in footprint.all_cases(numbers))
-        return footprint.keeps_double_buffering(numbers, self.bytes) and all(n and n.most <= self.bytes for n in needs)
+        return footprint.keeps_double_buffering(numbers, self.bytes) and all(
+            n and not n.exceeds(self.bytes) for n in needs
+        )
 
     def _smaller(self, footprint: Footprint, numbers: Numbers) -> Numbers:
         return shrunk(numbers, partial(self._is_ample, footprint)) or {}
@@ -167,7 +169,7 @@ class Room:
         limits = {}
         for name in sorted(others, key=lambda name: name not in across):
             size = usual[name]
-            while size < _LARGEST and holds(firm | usual | {name: 2 * size}):
+            while size < (cap if name in across else _LARGEST) and holds(firm | usual | {name: 2 * size}):
                 size *= 2
             if size < _LARGEST or name in across:
                 limits[name] = max(min(size, cap), usual[name])

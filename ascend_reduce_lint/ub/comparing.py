@@ -44,7 +44,7 @@ class Comparison:
                 if old.least > self.room * _BENEFIT_OF_DOUBT:
                     outgrown.add(flags)
                 # One that needs more runs out of room first, on this rung or on the way to it.
-                sooner = new.most > self.room and (new.least > old.least or new.most > old.most)
+                sooner = new.exceeds(self.room) and (new.least > old.least or new.most > old.most)
                 if sooner and (flags not in outgrown or (sizes is not smallest and not self.double)):
                     return False
             if not settings:
@@ -53,4 +53,4 @@ class Comparison:
 
     def _exceeds(self, sizes: Sizes, case: Case) -> bool:
         need = self.rewrite.need(sizes, case, self.double)
-        return not need or need.most > self.room
+        return not need or need.exceeds(self.room)

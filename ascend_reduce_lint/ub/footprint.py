@@ -6,8 +6,7 @@ On overflow the compiler tries again without moving code, and then without doubl
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cache
-from typing import NamedTuple
+from functools import cache, cached_property
 
 from ascend_reduce_lint.ir.symbolic import evaluate, leaves
 from ascend_reduce_lint.ir.trace import Trace
@@ -25,11 +24,26 @@ _INTEGER_MARGIN = 1.15  # fitted: their routines mix tiles of many widths, which
 _MOST_PER_ELEMENT = 2 * BLOCK_BYTES  # of an instruction, taken over a whole kernel
 
 
-class Need(NamedTuple):
-    """Bytes, in one case."""
+class Need:
+    """The bytes that a kernel takes in one case, at the least and at the most."""
 
-    least: float
-    most: float
+    def __init__(self, plan: Plan, lengths: Sequence[int], margin: float, least_share: float, only_fixed: bool) -> None:
+        self._plan, self._sizes = plan, plan.sizes(lengths)
+        self._margin, self._least_share, self._only_fixed = margin, least_share, only_fixed
+
+    @cached_property
+    def least(self) -> float:
+        return self._plan.least(self._sizes, self._only_fixed) * self._least_share
+
+    @cached_property
+    def most(self) -> float:
+        return (self._plan.extent(self._sizes) + _SMALL_BUFFERS) * self._margin
+
+    def exceeds(self, room: float) -> bool:
+        """Whether `most` does. The two bounds are much quicker to tell."""
+        if (self._plan.total(self._sizes) + _SMALL_BUFFERS) * self._margin <= room:
+            return False
+        return max(self._sizes, default=0) > room or self.least > room or self.most > room
 
 
 class Footprint:
@@ -54,7 +68,7 @@ class Footprint:
 
     def fits(self, sizes: Sizes, room: float, double: bool = False) -> bool:
         needs = (self.need(sizes, case, double) for case in self.usual_cases())
-        return self.is_tiny(sizes, room) or all(need and need.most <= room for need in needs)
+        return self.is_tiny(sizes, room) or all(need and not need.exceeds(room) for need in needs)
 
     def keeps_double_buffering(self, sizes: Sizes, room: float) -> bool:
         return self.fits(sizes, room, double=True)
@@ -97,7 +111,7 @@ class Footprint:
         plan = self._plan(case, frozenset(place for place, length in enumerate(lengths) if length == 1), double)
         if not all(lengths) and not all(lengths[dim] for buffer in plan.buffers for dim in buffer.tile.dims):
             return None
-        least = plan.least(lengths, self._fuses or self._kernel.multiplies)
-        most = (plan.extent(lengths) + _SMALL_BUFFERS) * (1 if case.dtype.floating else _INTEGER_MARGIN)
-        # Two vector units may share a matrix kernel's tiles, by halves.
-        return Need(least / 2, most * _MATRIX_MARGIN) if self._kernel.multiplies else Need(least, most)
+        margin = 1 if case.dtype.floating else _INTEGER_MARGIN
+        if self._kernel.multiplies:  # two vector units may share its tiles, by halves
+            return Need(plan, lengths, margin * _MATRIX_MARGIN, least_share=0.5, only_fixed=True)
+        return Need(plan, lengths, margin, least_share=1, only_fixed=self._fuses)

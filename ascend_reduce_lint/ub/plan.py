@@ -63,8 +63,15 @@ class Plan:
         self._share()
         roots = [*dict.fromkeys(self._shared[buffer] for buffer in self._buffers.values()), *self._scratch]
         # The planner places the buffers of transfers first, and those of the scalar unit last.
-        roots.sort(key=lambda buffer: (buffer.tile.by_scalars, not (buffer.loaded or buffer.stored), buffer.start))
+        roots.sort(
+            key=lambda buffer: (2 if buffer.tile.by_scalars else not (buffer.loaded or buffer.stored), buffer.start)
+        )
         self.buffers = [buffer for buffer in roots for _ in range(1 + (double and buffer.doubled))]
+        # Most buffers are of a few kinds, whose sizes are worked out once.
+        kinds = [(b.tile.dims, b.tile.dtype.bits, b.tile in self._slotted, b.folds) for b in self.buffers]
+        places = {kind: place for place, kind in enumerate(dict.fromkeys(kinds))}
+        self._kinds, self._kind_of = list(places), [places[kind] for kind in kinds]
+        self._staged = [place for place, buffer in enumerate(self.buffers) if buffer.staged]
         self._clashes = [
             [place for place, other in enumerate(self.buffers[:count]) if other.start <= b.end and b.start <= other.end]
             for count, b in enumerate(self.buffers)
@@ -185,30 +192,13 @@ class Plan:
         return any(after < time <= until for time in self._reads.get(tile, ()))
 
     def sizes(self, lengths: Sequence[int]) -> list[int]:
-        return [_aligned(self._bytes(buffer, lengths)) for buffer in self.buffers]
+        of_kinds = [_aligned(_bytes([lengths[dim] for dim in kind[0]], *kind[1:])) for kind in self._kinds]
+        return [of_kinds[kind] for kind in self._kind_of]
 
-    def _bytes(self, buffer: _Buffer, lengths: Sequence[int]) -> int:
-        tile = buffer.tile
-        *outer, last = (lengths[dim] for dim in tile.dims)
-        rows, bits, slotted = prod(outer), tile.dtype.bits, tile in self._slotted
-        if slotted:
-            row = last * BLOCK_BYTES
-        elif outer and (bits > 1 or last % 8):
-            row = _aligned(last * bits // 8 or 1)
-        else:
-            row = -(-last * bits // 8)
-        if buffer.folds in (None, Fold.COLUMNS) or (buffer.folds and slotted):
-            return rows * row
-        if buffer.folds is Fold.RUNNING:
-            return rows * (_VECTOR_BYTES + BLOCK_BYTES if row > _VECTOR_BYTES else 2 * row)
-        if last * bits < 8 * BLOCK_BYTES or row > 2 * _VECTOR_BYTES:
-            return rows * row // 2
-        return rows * _VECTOR_BYTES if row > _VECTOR_BYTES else 0
-
-    def least(self, lengths: Sequence[int], only_fixed: bool = False) -> int:
+    def least(self, sizes: Sequence[int], only_fixed: bool = False) -> int:
         """The most that is alive at once. With `only_fixed`, of what even a chip that fuses instructions holds."""
         changes: dict[int, int] = {}
-        for buffer, size in zip(self.buffers, self.sizes(lengths), strict=True):
+        for buffer, size in zip(self.buffers, sizes, strict=True):
             if buffer.loaded or buffer.stored or buffer.pinned or not (only_fixed or buffer.doubtful):
                 changes[buffer.start] = changes.get(buffer.start, 0) + size
                 changes[buffer.end + 1] = changes.get(buffer.end + 1, 0) - size
@@ -218,17 +208,37 @@ class Plan:
             most = max(most, alive)
         return most
 
-    def extent(self, lengths: Sequence[int]) -> int:
+    def total(self, sizes: Sequence[int]) -> int:
+        """With no buffer in the place of another."""
+        return sum(sizes) + (_TRIPS_IN_FLIGHT - 1) * sum(sizes[place] for place in self._staged)
+
+    def extent(self, sizes: Sequence[int]) -> int:
         """Each buffer takes the lowest gap that is free for its whole life, which may leave gaps unused."""
         spans: list[tuple[int, int]] = []
-        for buffer, size, clashes in zip(self.buffers, self.sizes(lengths), self._clashes, strict=True):
+        for buffer, size, clashes in zip(self.buffers, sizes, self._clashes, strict=True):
             offset, size = 0, size * _TRIPS_IN_FLIGHT if buffer.staged else size
             for low, high in sorted([spans[place] for place in clashes]):
                 if low >= offset + size:
                     break
-                offset = max(offset, high)
+                if high > offset:
+                    offset = high
             spans.append((offset, offset + size))
         return max((high for _, high in spans), default=0)
+
+
+def _bytes(shape: Sequence[int], bits: int, slotted: bool, folds: Fold | None) -> int:
+    """Of a tile, or with `folds` of the scratch that reducing it takes."""
+    rows, last = prod(shape[:-1]), shape[-1]
+    row = last * BLOCK_BYTES if slotted else -(-last * bits // 8)
+    if shape[1:] and (bits > 1 or last % 8):  # each row starts a block, but whole bytes of a mask are run together
+        row = _aligned(row)
+    if folds in (None, Fold.COLUMNS) or slotted:
+        return rows * row
+    if folds is Fold.RUNNING:
+        return rows * (_VECTOR_BYTES + BLOCK_BYTES if row > _VECTOR_BYTES else 2 * row)
+    if last * bits < 8 * BLOCK_BYTES or row > 2 * _VECTOR_BYTES:
+        return rows * row // 2
+    return rows * _VECTOR_BYTES if row > _VECTOR_BYTES else 0
 
 
 def _waits(tile: Tile, reader: Step) -> bool:
