@@ -5,7 +5,7 @@ On overflow the compiler tries again without moving code, and then without doubl
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
 from ascend_reduce_lint.ir.symbolic import evaluate, leaves
