@@ -206,3 +206,17 @@ def test_the_target_follows_the_device_unless_it_is_stated(cli, tmp_path, flags,
     done = cli("verify", "--output-format", "json", *flags, env={"PYTHONPATH": path, "ASCEND_HOME_PATH": str(tmp_path)})
     (verdict,) = json.loads(done.stdout)
     assert (verdict["target"], verdict["verdict"]) == (chip, "proved")
+
+
+def test_a_rewrite_may_read_a_global_that_its_original_does_not(tmp_path, verify):
+    body = """
+        columns = tl.arange(0, WIDTH)
+        total = tl.zeros((WIDTH,), tl.float32)
+        for start in range(0, n, BLOCK):
+            rows = start + tl.arange(0, BLOCK)[:, None]
+            total += tl.sum(tl.load(x_ptr + rows * WIDTH + columns, mask=rows < n, other=0.0).to(tl.float32), 0)
+        tl.store(out_ptr + columns, total)
+    """
+    text = module(body, "x.width, x.tile", "WIDTH: tl.constexpr, ")
+    assert "triton.next_power_of_2" in subject_of(tmp_path, text).new
+    assert verify(text)["verdict"] == "proved"

@@ -22,7 +22,9 @@ def definition(source: Source, node: ast.FunctionDef) -> str:
     return "".join(f"{line}\n" for line in source.rows(node).values())
 
 
-def bundle_of(program: Program, kernel: Function, assumed: Mapping[str, Any]) -> Bundle:
+def bundle_of(
+    program: Program, kernel: Function, assumed: Mapping[str, Any], rewritten: Mapping[Function, Function] | None = None
+) -> Bundle:
     """What cannot be resolved is left out. It only matters if the compiler reaches it."""
     resolver, functions = program.resolver, [kernel]
 
@@ -40,7 +42,8 @@ def bundle_of(program: Program, kernel: Function, assumed: Mapping[str, Any]) ->
         return None
 
     bundle = []
-    for function in functions:  # it grows as helpers turn up
+    for original in functions:  # it grows as helpers turn up
+        function = (rewritten or {}).get(original, original)
         names: dict[str, list[Any]] = {}
         for node in _outer_references(function):
             entries = [found for target in resolver.resolve(node, function.parent) if (found := entry(target))]
@@ -51,10 +54,6 @@ def bundle_of(program: Program, kernel: Function, assumed: Mapping[str, Any]) ->
             {"name": function.name, "source": definition(function.module.source, function.node), "globals": names}
         )
     return bundle
-
-
-def replaced(bundle: Bundle, old: str, new: str) -> Bundle:
-    return [entry | {"source": new} if entry["source"] == old else entry for entry in bundle]
 
 
 def _outer_references(function: Function) -> Iterator[ast.expr]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ascend_reduce_lint.engine.linter import Lint
@@ -14,7 +14,7 @@ from ascend_reduce_lint.ir.symbolic import evaluate, leaves, trip_count
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Param, Value
 from ascend_reduce_lint.source.module import Function
-from ascend_reduce_lint.toolchain.bundle import Bundle, bundle_of, definition, replaced
+from ascend_reduce_lint.toolchain.bundle import Bundle, bundle_of, definition
 from ascend_reduce_lint.ub.footprint import Footprint
 
 
@@ -28,8 +28,8 @@ class Subject:
         self.public = next(each.public for each in lint.fixes if each.edits is fix.edits)
         self.codes = sorted({finding.code for finding in lint.findings if finding.fix is self.public})
         self.old = definition(lint.source, self.function.node)
-        rewritten = Draft.of(lint.program, self.function, fix.edits, None).trace.function
-        self.new = definition(rewritten.module.source, rewritten.node)
+        self._rewritten = Draft.of(lint.program, self.function, fix.edits, None).trace.function
+        self.new = definition(self._rewritten.module.source, self._rewritten.node)
 
     @cached_property
     def users(self) -> list[Function]:
@@ -60,8 +60,8 @@ class Subject:
         return [name for name, leaf in self.footprint(entry).names.items() if type(leaf) is Param]
 
     def bundles(self, entry: Function) -> tuple[Bundle, Bundle]:
-        before = bundle_of(self.lint.program, entry, self.lint.settings.assumed_for(entry.name))
-        return before, replaced(before, self.old, self.new)
+        bundled = partial(bundle_of, self.lint.program, entry, self.lint.settings.assumed_for(entry.name))
+        return bundled(), bundled({self.function: self._rewritten})
 
     def trips(self, entry: Trace, numbers: Mapping[str, Any]) -> list[int | None]:
         """How often each rewritten reduction runs for one result, where a launch's arguments say."""
