@@ -91,6 +91,7 @@ def test_padding_and_starts_that_do_no_harm(text):
         lanes(ZEROS, "acc *= x", "tl.reduce(acc, 0, times)", "1.0") + TIMES,
         lanes(ZEROS, "acc = tl.maximum(acc, x)", "tl.max(acc)", LOW),
         lanes(ZEROS, "acc = tl.where(x < acc, x, acc)", "tl.min(acc)", 'float("inf")'),
+        lanes(ZEROS, "y = tl.abs(x)\n    acc = tl.where(acc < y, acc, y)", "tl.min(acc)", 'float("inf")'),
         lanes("tl.full((BLOCK,), 0.5, tl.float32)", "acc += x", "tl.sum(acc / n)"),
     ],
 )

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.facts import Facts, fact
-from ascend_reduce_lint.analysis.slices import NotAnAccumulator, Slice, Treatment
+from ascend_reduce_lint.analysis.slices import NotAnAccumulator, Slice
 from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.operators import BY_COMBINE, OPPOSITE, SUM, Operator
 from ascend_reduce_lint.ir.symbolic import number
@@ -182,5 +182,4 @@ def lanes_reduced_by(reduction: Reduce) -> Update | None:
             value = origin(value.args[0])
     carried = value.args[0] if value.op is ops.RESULT else None
     update = update_of(carried) if type(carried) is Carried else None
-    plain = update and not update.slice.factors and Treatment.FORGETS not in update.slice.treatments
-    return update if update and plain and update.operator is reduction.operator else None
+    return update if update and not update.slice.factors and update.operator is reduction.operator else None
