@@ -72,7 +72,7 @@ def interpret(text, as_compiled=False):
 
     def transferring(transfer, place):
         def counted(self, *args):
-            elements.append(args[place].data.sum() * (args[0].data.size > 1))
+            elements.append(np.sum(args[place].data) * (args[0].data.size > 1))
             return transfer(self, *args)
 
         return counted

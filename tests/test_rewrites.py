@@ -237,4 +237,4 @@ def test_lanes_are_shared_however_the_axis_is_spelled():
 def test_a_number_is_never_negated_with_not():
     """Compiled, `not` works bit by bit. The interpreter cannot show that."""
     fixed = fix_source(module(REWRITTEN["a number as the condition"]), unsafe_fixes=True).text
-    assert "if (n - 2) == 0:" in fixed and "not " not in fixed
+    assert "if n - 2:" in fixed and "total_acc += x\n" in fixed and "not " not in fixed

@@ -99,7 +99,7 @@ def test_an_assumed_size_wins_over_the_file():
 
 
 def test_the_target_sets_the_buffer():
-    sizes = range(4096, 32768, 1024)
+    sizes = range(8192, 24576, 512)
     small, large = (max(s for s in sizes if finding_in(launched(s), target=t).fix.safe) for t in ("910B", "950"))
     assert small != large and not finding_in(launched(32768), target="950").fix.safe
 

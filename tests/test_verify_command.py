@@ -43,6 +43,8 @@ def start(tmp_path):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
         options |= {"cwd": tmp_path, "env": environment, "text": True, "start_new_session": True}
+        # A shell makes its background jobs ignore SIGINT, and the tests may be one.
+        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
         started.append(subprocess.Popen(command, **pipes, **options))
         return started[-1]
 

@@ -26,7 +26,11 @@ class Comparison:
     def holds(self, ladder: Ladder) -> bool:
         top = ladder[-1][-1]
         cases = self.rewrite.usual_cases() if self.double else self.rewrite.all_cases(top)
-        return self.rewrite.is_tiny(top, self.room) or all(self._holds_in(case, ladder) for case in cases)
+        if self.rewrite.is_tiny(top, self.room):
+            return True
+        # A kernel that has no room at all needs smaller sizes first, and its fix is judged at those.
+        runs = self.double or not all(self._exceeds(ladder[0][0], case) for case in self.rewrite.usual_cases())
+        return runs and all(self._holds_in(case, ladder) for case in cases)
 
     def _holds_in(self, case: Case, ladder: Ladder) -> bool:
         if not self._exceeds(ladder[-1][-1], case):
