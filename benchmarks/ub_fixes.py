@@ -2,8 +2,8 @@
 
     python -m benchmarks.ub_fixes CORPUS samples.jsonl [ELEMENTS ...]
 
-The largest tile runs from 256 to 32,768 elements, in fp32 and bf16. The promise ends at a bound that the file gives,
-so sizes past one are counted apart, as are run-time strides other than 1. It exits with 1 if the promise is broken.
+The largest tile runs from 256 to 32,768 elements, in fp32 and bf16. The promise holds for the sizes that the file
+allows, so others are counted apart, as are run-time strides other than 1. It exits with 1 if the promise is broken.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from enum import Enum
 from pathlib import Path
 
 from ascend_reduce_lint.engine.settings import Settings
+from ascend_reduce_lint.host.bounds import Bound
 from ascend_reduce_lint.toolchain.compiler import Compiler
 from ascend_reduce_lint.verify.configurations import Case
 from ascend_reduce_lint.verify.problems import NotCheckable
@@ -36,6 +37,10 @@ def outcome_of(before: Sample | None, after: Sample) -> Outcome:
     if before and after.status != "ok":
         return Outcome.BROKEN if before.status == "ok" else Outcome.NO_ORIGINAL
     return Outcome.SINGLE_BUFFERED if before and before.double_buffered else Outcome.KEPT
+
+
+def allows(bound: Bound, size: int) -> bool:
+    return size == bound.high if bound.exact and not bound.open else size <= bound.high
 
 
 def sweep(
@@ -68,10 +73,10 @@ def main(corpus: Path, output: Path, elements: Sequence[int]) -> bool:
                 print(f"{kernel}: not checked: {reason}")
                 continue
             for case, before, after in results:
-                past = any(size > case.ranges[name].high for name, size in after.sizes.items())
-                counts[past, after.strided, outcome := outcome_of(before, after)] += 1
+                ruled_out = not all(allows(case.ranges[name], size) for name, size in after.sizes.items())
+                counts[ruled_out, after.strided, outcome := outcome_of(before, after)] += 1
                 if outcome in (Outcome.BROKEN, Outcome.SINGLE_BUFFERED):
-                    notes = [after.dtype, *["strided"] * after.strided, *["past its bound"] * past]
+                    notes = [after.dtype, *["strided"] * after.strided, *["ruled out by its file"] * ruled_out]
                     print(f"{kernel} {after.sizes} {', '.join(notes)}: {outcome.value} {after.detail}", flush=True)
             if any(after.status == "ok" for *_, after in results):
                 checked.add(kernel)
@@ -80,10 +85,9 @@ def main(corpus: Path, output: Path, elements: Sequence[int]) -> bool:
                     f"{kernel}: not checked: {results[0][2].detail if results else 'nothing launches it'}", flush=True
                 )
     print(f"{len(checked)} safe fixes compile at some size")
-    for (past, strided, outcome), count in sorted(counts.items(), key=str):
-        print(
-            f"{'past' if past else 'within'} bounds, {'strided' if strided else 'contiguous'}, {outcome.value}: {count}"
-        )
+    for (ruled_out, strided, outcome), count in sorted(counts.items(), key=str):
+        kind = f"{'ruled out' if ruled_out else 'allowed'}, {'strided' if strided else 'contiguous'}"
+        print(f"{kind}, {outcome.value}: {count}")
     promised = ((False, Outcome.BROKEN), (True, Outcome.BROKEN), (False, Outcome.SINGLE_BUFFERED))
     return not any(counts[False, strided, outcome] for strided, outcome in promised)
 

@@ -18,7 +18,7 @@ from ascend_reduce_lint.source.text import check_syntax, decode, encode_like
 
 _LARGE_BYTES = 150_000
 _MAX_SYNTAX_CHECKED_BYTES = 2**20
-_GENERATIONS = cycle([*[0] * 199, 2])  # now and then, what outlived its file too
+_GENERATIONS = cycle([*[0] * 499, 2])  # now and then, what outlived its file too
 Mode = Literal["check", "fix", "add-noqa"]
 
 

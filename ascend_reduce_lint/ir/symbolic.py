@@ -64,7 +64,10 @@ def evaluate(value: Value, sizes: Mapping[str, Any] | None = None, cautious: boo
 
 def number(value: Value) -> Any:
     """The number that `value` always is, or None."""
-    return value.constant if type(value) is Literal and isinstance(value.constant, int | float) else evaluate(value)
+    if type(value := origin(value)) is Literal:
+        return value.constant if isinstance(value.constant, int | float) else None
+    computed = not value.shape and (value.op.fold or value.op in _BRANCHES)
+    return evaluate(value) if computed or type(value) is Global else None
 
 
 def fill_of(value: Value) -> float | None:

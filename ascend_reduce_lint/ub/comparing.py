@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, product
 
 from ascend_reduce_lint.ub.cases import Case, Flags
 from ascend_reduce_lint.ub.footprint import Footprint, Sizes
@@ -29,8 +29,10 @@ class Comparison:
         if self.rewrite.is_tiny(top, self.room):
             return True
         # A kernel that has no room at all needs smaller sizes first, and its fix is judged at those.
-        runs = self.double or not all(self._exceeds(ladder[0][0], case) for case in self.rewrite.usual_cases())
-        return runs and all(self._holds_in(case, ladder) for case in cases)
+        trials = product((top, ladder[0][0]), self.rewrite.usual_cases())
+        return (self.double or not all(self._exceeds(*trial) for trial in trials)) and all(
+            self._holds_in(case, ladder) for case in cases
+        )
 
     def _holds_in(self, case: Case, ladder: Ladder) -> bool:
         if not self._exceeds(ladder[-1][-1], case):

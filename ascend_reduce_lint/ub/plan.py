@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
 from math import prod
 from typing import Generic, TypeVar
 
@@ -72,7 +74,11 @@ class Plan:
         places = {kind: place for place, kind in enumerate(dict.fromkeys(kinds))}
         self._kinds, self._kind_of = list(places), [places[kind] for kind in kinds]
         self._staged = [place for place, buffer in enumerate(self.buffers) if buffer.staged]
-        self._clashes = [
+
+    @cached_property
+    def _clashes(self) -> list[list[int]]:
+        """For each buffer, the earlier ones that live at the same time."""
+        return [
             [place for place, other in enumerate(self.buffers[:count]) if other.start <= b.end and b.start <= other.end]
             for count, b in enumerate(self.buffers)
         ]
@@ -101,10 +107,13 @@ class Plan:
 
     def _find_lives(self, loops_over_programs: bool) -> None:
         buffers = self._buffers
+        last = None
         for time, (step, region) in enumerate(self._order):
-            result, around = step.result, _around(region)
-            loops = [each for each in around if each.loops]
-            repeats = loops_over_programs or bool(loops)
+            result = step.result
+            if region is not last:
+                last, around = region, _around(region)
+                loops = [each for each in around if each.loops]
+                repeats = loops_over_programs or bool(loops)
             if result and result.dims:
                 buffer = buffers.setdefault(result, _Buffer(result, time))
                 buffer.end = time
@@ -114,16 +123,19 @@ class Plan:
             for tile in step.reads:
                 buffer = buffers.get(tile) or buffers.setdefault(tile, _Buffer(tile, time))  # no arm may have set it
                 # A tile from outside a loop or a branch stays alive until that ends.
-                until = max([time, *(each.end for each in around[:-1] if buffer.start < each.start)])
-                buffer.end = max(buffer.end, until)
+                buffer.end = max(buffer.end, time)
+                if buffer.start < region.start:
+                    buffer.end = max([buffer.end, *(each.end for each in around[:-1] if buffer.start < each.start)])
                 buffer.staged |= region.loops and tile.region is region and not tile.variable and _waits(tile, step)
                 self._reads.setdefault(tile, []).append(time)
             if step.kind is Kind.STORE and step.reads:
                 buffer = buffers[step.reads[0]]
                 buffer.stored = True
                 buffer.doubled |= loops_over_programs or any(buffer.start >= loop.start for loop in loops)
-            self._scratch += (_Buffer(tile, time, doubtful=True) for tile in step.scratch if tile.dims)
-            self._scratch += [_Buffer(step.reads[0], time, step.folds)] if step.folds else []
+            if step.scratch:
+                self._scratch += (_Buffer(tile, time, doubtful=True) for tile in step.scratch if tile.dims)
+            if step.folds:
+                self._scratch.append(_Buffer(step.reads[0], time, step.folds))
 
     def _find_slotted(self) -> set[Tile]:
         """The operands of an instruction have one layout, so a strided transfer pads all that it is computed with."""
@@ -197,16 +209,12 @@ class Plan:
 
     def least(self, sizes: Sequence[int], only_fixed: bool = False) -> int:
         """The most that is alive at once. With `only_fixed`, of what even a chip that fuses instructions holds."""
-        changes: dict[int, int] = {}
+        changes = [0] * (len(self._order) + 1)
         for buffer, size in zip(self.buffers, sizes, strict=True):
             if buffer.loaded or buffer.stored or buffer.pinned or not (only_fixed or buffer.doubtful):
-                changes[buffer.start] = changes.get(buffer.start, 0) + size
-                changes[buffer.end + 1] = changes.get(buffer.end + 1, 0) - size
-        alive = most = 0
-        for time in sorted(changes):
-            alive += changes[time]
-            most = max(most, alive)
-        return most
+                changes[buffer.start] += size
+                changes[buffer.end + 1] -= size
+        return max(accumulate(changes))
 
     def total(self, sizes: Sequence[int]) -> int:
         """With no buffer in the place of another."""
