@@ -57,6 +57,8 @@ BY_BLOCK = ["x * (WIDE % 7)", "x + start % 5", "x * tl.load(x_ptr + start)", "x 
 EXTRAS = [
     "tl.store(y_ptr + AT, x * 2 MASKED)",
     "tl.store(x_ptr + AT, x + 1 MASKED)",
+    "tl.atomic_add(y_ptr + AT, x MASKED)",
+    "x += tl.atomic_add(y_ptr + AT * 0, x * 0 + 1 MASKED)",
     "tl.store(x_ptr + AT + 4100, x + 1 MASKED)",
     "tl.store(y_ptr + start // BLOCK, tl.load(x_ptr + start))",
     "tl.store(y_ptr + start // BLOCK, 1.0)",
@@ -66,6 +68,13 @@ EXTRAS = [
     "trips += 1",
     "if start < 5000:\n    x = x * 2",
     "if first > 1:\n    x = x * 2",
+]
+INNER_LOOPS = [
+    "for row in range(3):",
+    "for row in range(first - 2):",
+    "for row in tl.static_range(2):",
+    "for row in range(start % 3 + 1):",
+    "for row in range(BLOCK // 2048):",
 ]
 
 
@@ -92,7 +101,11 @@ def strip(seed):
     result = f"tl.{function}({pick(PLAIN if rng.random() < 0.8 else BY_BLOCK)}, AXIS)"
     update = f"total += {result}" if function == "sum" else f"total = tl.maximum(total, {result})"
     extras = pick(EXTRAS).split("\n") if rng.random() < 0.45 else []
-    loop = [header, *indented([*top, load + pick(["", ".to(tl.float32)"]), *extras, update, *end])]
+    work = [load + pick(["", ".to(tl.float32)"]), *extras, update]
+    if rng.random() < 0.3:
+        shifted = (line.replace("_ptr + AT", "_ptr + row * 1500 + AT") for line in work)
+        work = [pick(INNER_LOOPS), *indented(shifted if rng.random() < 0.7 else ["if row != 1:", *indented(shifted)])]
+    loop = [header, *indented([*top, *work, *end])]
     if rng.random() < 0.15 and not before:
         loop = ["for _ in range(first - 3):", *indented(loop)]
     second = [

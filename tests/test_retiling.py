@@ -17,6 +17,10 @@ def counting(dtype, result="tl.sum(own)"):
     return module(f"own = tl.zeros((BLOCK,), {dtype})", f"own += (x > 0).to({dtype})", f"tl.store(x_ptr, {result})")
 
 
+def nested(trips, inside="pass"):
+    return module(inside=f"for row in range({trips}):\n        {inside}\n        total += tl.sum(x * row)")
+
+
 ROWS = "x_ptr + tl.arange(0, 2)[:, None] * 5 + i[None, :]"
 UNMASKED = module().replace(", mask=i < n, other=0.0", "")
 KEEPS_BLOCK = {
@@ -27,6 +31,9 @@ KEEPS_BLOCK = {
     "lanes that start at one": counting("tl.int32").replace("tl.zeros((BLOCK,),", "tl.full((BLOCK,), 1,"),
     "rows that may overlap": module(inside=f"tl.store({ROWS}, tl.load({ROWS}) * 2)"),
     "a store that a later trip loads": module(inside="tl.store(x_ptr + i + 1, x, mask=i < n)"),
+    "an atomic whose result is read": module(inside="x += tl.atomic_add(out_ptr + i % 7, x, mask=i < n)"),
+    "an inner loop that runs by the trip": nested("start // 64"),
+    "an inner loop that stores": nested("3", "tl.store(out_ptr + row + i, x, mask=i < n)"),
     "a scatter": module(inside="tl.store(out_ptr + i % 7, x, mask=i < n)"),
     "an atomic in a bound": UNMASKED.replace("range(0, n", "range(tl.atomic_add(out_ptr, 1), n"),
     "a promise of alignment": module(inside="x += tl.load(x_ptr + tl.multiple_of(i, 8192), mask=i < n)"),
@@ -36,14 +43,15 @@ KEEPS_BLOCK = {
 
 
 def test_the_plain_forms_of_these_are_capped():
-    for text in (module(), counting("tl.int32"), UNMASKED, module(inside="tl.store(x_ptr + i, x + 1, mask=i < n)")):
+    writing = (module(inside=f"tl.{write}(x_ptr + i, x + 1, mask=i < n)") for write in ("store", "atomic_add"))
+    for text in (module(), counting("tl.int32"), UNMASKED, nested("3"), *writing):
         assert "STEP" in fix_source(text).text
 
 
 @pytest.mark.parametrize("name", KEEPS_BLOCK)
 def test_the_block_means_something(name):
     result = fix_source(KEEPS_BLOCK[name], select=["ARL001"])
-    assert not result.fixed and [finding.fix.safe for finding in result.remaining] == [False]
+    assert not result.fixed and {finding.fix.safe for finding in result.remaining} == {False}
 
 
 def test_a_narrow_bound_is_rounded_up_without_wrapping():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Set
+from collections.abc import Container, Set
 from enum import Enum, auto
 
 from ascend_reduce_lint.analysis.positions import POSITION, TRIP, WIDTH, NotAStrip, Positions, is_positional
@@ -56,8 +56,8 @@ class _Strip:
             self._classify(carried)
         accounted = self.latches.union(*(update.slice.values for update in self.lanes.values()))
         for value in self.body:
-            if value.block.loop is not loop and not value.inlined:
-                raise NotAStrip
+            if (inner := value.block.loop) and inner is not loop:
+                self._check_nested(value, inner)
             if value not in accounted:
                 self._check(value)
         self._check_memory()
@@ -105,23 +105,30 @@ class _Strip:
                 for value in (term.value, *(each.condition for each in term.path.facts)):
                     self.positions.positional(value)
         else:
-            self.latches |= set(self._latch(carried.args[1], carried))
+            self.latches |= self._latch(carried)
             if any(user not in self.latches and user.op is not ops.RESULT for v in self.latches for user in v.users):
                 raise NotAStrip
 
-    def _latch(self, value: Value, carried: Carried) -> Iterator[Value]:
-        if value is carried or value in self.positions.varying:
-            yield value
-            if value is not carried:
-                if value.op not in (ops.BIND, ops.PHI):
+    def _latch(self, carried: Carried) -> set[Value]:
+        """The versions of a variable that each trip either keeps, or sets to what all trips share."""
+        found, pending = set[Value]([carried]), [carried.args[1]]
+        while pending:
+            if (value := pending.pop()) in self.positions.varying and value not in found:
+                if value.op not in _PLUMBING or value in self.loop.carried.values():
                     raise NotAStrip
-                for arg in value.args[-2:]:
-                    yield from self._latch(arg, carried)
+                found.add(value)
+                pending += value.args[-2:]
+        return found
+
+    def _check_nested(self, value: Value, inner: Loop) -> None:
+        """An inner loop must run alike for every element. It may not write: its trips could overlap across strips."""
+        if not inner.plain or inner.index in self.positions.varying or _writes(value):
+            raise NotAStrip
 
     def _check(self, value: Value) -> None:
         positions = self.positions
-        if type(value) is Transfer and (value.op is ops.STORE or value in positions.varying):
-            if value.op not in (ops.LOAD, ops.STORE) or not positions.axis_of(value.args[0]):
+        if type(value) is Transfer and (_writes(value) or value in positions.varying):
+            if not (value.op is ops.LOAD or _writes(value)) or not positions.axis_of(value.args[0]):
                 raise NotAStrip
             for arg in value.args:
                 positions.positional(arg)
@@ -133,7 +140,7 @@ class _Strip:
     def _check_memory(self) -> None:
         """Each element is stored once, and nothing in the loop reaches it under another position."""
         transfers = [value for value in self.body if type(value) is Transfer]
-        for store in (value for value in transfers if value.op is ops.STORE):
+        for store in (value for value in transfers if _writes(value)):
             address, bases = self.positions.of(store.args[0]), set(store.args[0].dtype.bases)
             if not bases or not self.positions.is_linear(address):
                 raise NotAStrip
@@ -162,6 +169,11 @@ class _Strip:
         if not inert and self.loop.bounds is None:
             raise NotAStrip
         return inert
+
+
+def _writes(value: Value) -> bool:
+    """A store, or an atomic sum whose result is dropped."""
+    return value.op is ops.STORE or (value.op is ops.ATOMIC_ADD and all(user.op is ops.USE for user in value.users))
 
 
 def _is_window(pointer: Value) -> bool:

@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from ascend_reduce_lint.analysis.facts import facts_of, flags_among
@@ -28,7 +28,7 @@ from ascend_reduce_lint.ir import ops, shapes, symbolic
 from ascend_reduce_lint.ir.structure import Loop, Place
 from ascend_reduce_lint.ir.symbolic import form_of, number, same
 from ascend_reduce_lint.ir.trace import Trace
-from ascend_reduce_lint.ir.values import Bind, Value
+from ascend_reduce_lint.ir.values import Bind, Shape, Value
 
 CAP = "__cap__"  # stands for the most elements that lanes may have, until that is chosen
 _ROW = 8  # a shorter last axis is padded
@@ -79,15 +79,22 @@ def with_cap(draft: Draft, cap: int) -> Draft:
     return replace(draft, text=divided.replace(CAP, str(cap)), sizes=())
 
 
+def _lanes_of(loop: Loop) -> list[Shape]:
+    return [c.shape for c in loop.carried.values() if c.shape and any(u.op is ops.RESULT for u in c.users)]
+
+
 def _groups(trace: Trace, feeding: list[int]) -> list[Strips]:
     groups: dict[object, Strips] = {}
     loops = own_loops(trace)
     for place in feeding:
         loop = loops[place]
-        lanes = [c.shape for c in loop.carried.values() if c.shape and any(u.op is ops.RESULT for u in c.users)]
-        lanes = lanes or [(group.block,) for group in groups.values()]  # a later pass over the same strips
-        block = next((dim for shape in lanes for dim in shape if _walks_by(loop, dim, trace)), None)
-        if block is None or loop.unrolled:
+        lanes = _lanes_of(loop) or [(group.block,) for group in groups.values()]  # a later pass over the same strips
+        # The lanes may be fed in an inner loop, as over the rows of each strip.
+        around = [loop, *takewhile(_lanes_of, list(loop.nest())[1:])]
+        walks = ((each, dim) for each in around for shape in lanes for dim in shape if _walks_by(each, dim, trace))
+        loop, block = next(walks, (loop, None))
+        place = loops.index(loop)
+        if block is None or loop.unrolled or any(place in group.loops for group in groups.values()):
             continue
         group = groups.setdefault(form_of(block), Strips([], block, [], any(same(s[-1], block) for s in lanes), []))
         counted = loop.bounds and number(loop.bounds[2]) == 1
