@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from ascend_reduce_lint.api import Finding, Fixed, fix_source, lint_source
     from ascend_reduce_lint.toolchain.estimating import estimate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Finding", "Fixed", "SettingsError", "SourceError", "estimate", "fix_source", "lint_source"]
 
 
