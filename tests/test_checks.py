@@ -78,6 +78,7 @@ def test_padding_that_changes_the_result(text):
         lanes(ZEROS, "acc = tl.maximum(acc, tl.abs(x))", "tl.max(acc)"),
         lanes("tl.full((BLOCK,), 1.0, tl.float32)", "acc += x", "acc"),
         lanes("tl.full((BLOCK,), 1e-6, tl.float32)", "acc = tl.maximum(acc, x)", "tl.max(acc)", LOW),
+        lanes(f"{ZEROS} + tl.load(out_ptr) / BLOCK", "acc += x", "tl.sum(acc)"),
         tile("rows[:, None] < n", 1),
     ],
 )
@@ -92,6 +93,8 @@ def test_padding_and_starts_that_do_no_harm(text):
         lanes(ZEROS, "acc = tl.maximum(acc, x)", "tl.max(acc)", LOW),
         lanes(ZEROS, "acc = tl.where(x < acc, x, acc)", "tl.min(acc)", 'float("inf")'),
         lanes(ZEROS, "y = tl.abs(x)\n    acc = tl.where(acc < y, acc, y)", "tl.min(acc)", 'float("inf")'),
+        lanes(f"tl.full((BLOCK,), {LOW}, tl.float32)", "acc = tl.minimum(acc, x)", "tl.min(acc)", 'float("inf")'),
+        lanes(f"{ZEROS} + tl.load(out_ptr)", "acc += x", "tl.sum(acc)"),
         lanes("tl.full((BLOCK,), 0.5, tl.float32)", "acc += x", "tl.sum(acc / n)"),
     ],
 )

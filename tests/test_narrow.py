@@ -19,6 +19,8 @@ def kept(update, dtype="tl.float16", result="acc", after=""):
         (kept("acc += x"), "acc = tl.zeros((BLOCK,), dtype=tl.float32)"),
         (kept("acc = (acc + x).to(tl.bfloat16)", "tl.bfloat16"), "dtype=tl.float32"),
         (kept("acc = acc * 0.5 + x", result="tl.sum(acc)"), "dtype=tl.float32"),
+        (kept("acc += x", "x_ptr.dtype.element_ty", "tl.sum(acc.to(tl.float32))"), "dtype=tl.float32"),
+        (kernel("LOOP\n    tl.store(out_ptr + start, (tl.sum(x) / n).to(tl.float32))"), "tl.sum(x.to(tl.float32))"),
         (kept("acc *= x"), "dtype=tl.float32"),
         (kernel("LOOP\n    tl.store(out_ptr + start, tl.sum(x * x).to(tl.float32))"), "tl.sum(x.to(tl.float32) * x)"),
         (kernel(HALF + "tl.store(out_ptr, tl.sum(h).to(tl.float32))"), "tl.sum(h.to(tl.float32))"),

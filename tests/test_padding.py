@@ -7,6 +7,9 @@ from ascend_reduce_lint import fix_source, lint_source
 
 LOW = '-float("inf")'
 COLS = "i = tl.arange(0, BLOCK)\n"
+UNLESS_WHOLE = (
+    "even = n % BLOCK == 0\nif even:\n    x = tl.load(x_ptr + i)\nelse:\n    x = tl.load(x_ptr + i, mask=i < n)"
+)
 HELPERS = """
 @triton.jit
 def row_max(v):
@@ -60,6 +63,7 @@ def found(text):
 BROKEN = [
     row("tl.argmin(x, 0)"),
     row("x.max()", ""),
+    kernel(f"{COLS}{UNLESS_WHOLE}\ntl.store(out_ptr, tl.max(x))"),
     row("tl.max(x, 0, return_indices=True)[1]"),
     row("tl.max(tl.abs(x))", f"other={LOW}"),
     row("tl.min(x)", f"other={LOW}"),
@@ -106,6 +110,8 @@ BROKEN = [
     strips(launch="kernel[(1,)](x, out, 128, 64)\n    kernel[(1,)](x, out, n, 64)"),
 ]
 HARMLESS = [
+    row("tl.sum((x == 0).to(tl.int32)) - tl.sum((i >= n).to(tl.int32))"),
+    kernel(f"{COLS}{UNLESS_WHOLE}\nif not even:\n    x = tl.where(i < n, x, {LOW})\ntl.store(out_ptr, tl.max(x))"),
     row("tl.sum(x)", "other=0.0, care_padding=False"),
     row("tl.sum(tl.where(i < n, x, 0.0))", "care_padding=False"),
     row("tl.sum((x != 0).to(tl.int32))"),
@@ -207,12 +213,30 @@ def test_padding_that_does_not(text):
             "`x` (line 11) -> `acc` (line 12)",
             "acc += tl.where(i < n, x - n, 0)",
         ),
+        (
+            row("tl.sum((x == n).to(tl.int32))", "other=0"),
+            "`x` (line 9)",
+            "tl.store(out_ptr, tl.sum(tl.where(i < n, (x == n).to(tl.int32), 0)))",
+        ),
+        (
+            kernel(
+                f"{COLS}k = tl.load(x_ptr + i[:, None] * 8 + tl.arange(0, 8), mask=i[:, None] < n)\n"
+                "tl.store(out_ptr, tl.sum(tl.exp(tl.sum(k * n, 1))))"
+            ),
+            "`k` (line 9)",
+            "tl.store(out_ptr, tl.sum(tl.where(i < n, tl.exp(tl.sum(k * n, 1)), 0)))",
+        ),
     ],
 )
 def test_the_path_and_the_repair(text, path, repair):
     (finding,) = lint_source(text, select=["ARL1"])
     assert finding.message.endswith(path)
     assert (finding.help, finding.fix) == (f"Write `{repair}`", None)
+
+
+def test_a_repair_names_nothing_that_the_kernel_lacks():
+    (finding,) = lint_source(kernel(WINDOWS.format("tl.exp(x)")), select=["ARL1"])
+    assert finding.help.startswith("Put 0 in those lanes")
 
 
 SOFTMAX = """
@@ -243,6 +267,8 @@ def softmax(mask, start=LOW, first="0", guard="pass", after=""):
     [
         softmax(WINDOW),
         softmax("if w > 0:\n        " + WINDOW),
+        softmax(f"s = tl.where(tl.abs(rows[:, None] - keys[None, :]) <= w, s, {LOW})"),
+        softmax(f"s = tl.where(w < tl.abs(keys[None, :] - rows[:, None]), {LOW}, s)"),
         softmax(f"s += tl.where((keys[None, :] > rows[:, None]) | (keys[None, :] < rows[:, None] - w), {LOW}, 0.0)"),
         softmax(LOADED + f"s = tl.where(keep[None, :] != 0, s, {LOW})"),
         softmax(LOADED + f"s = tl.where(keep[None, :] == 0, {LOW}, s)"),

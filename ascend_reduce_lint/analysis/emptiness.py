@@ -11,11 +11,12 @@ from ascend_reduce_lint.analysis.facts import Facts, facts_of
 from ascend_reduce_lint.analysis.masked import PASSING, Held, Lane, Path, Scenario, operands
 from ascend_reduce_lint.analysis.uses import changes_in, is_visible
 from ascend_reduce_lint.ir import dtypes, ops, shapes
+from ascend_reduce_lint.ir.functions import binary
 from ascend_reduce_lint.ir.operators import MAX
 from ascend_reduce_lint.ir.structure import Loop
 from ascend_reduce_lint.ir.symbolic import Form, constant, fill_of, form_of, number, same
 from ascend_reduce_lint.ir.trace import Trace
-from ascend_reduce_lint.ir.values import Carried, Param, Reduce, Transfer, Value, origin
+from ascend_reduce_lint.ir.values import ZERO, Carried, Param, Reduce, Transfer, Value, origin
 
 _MAX_MASKS = 8
 _MAX_DEPTH = 6
@@ -83,7 +84,9 @@ def _in_loop(loop: Loop, maximum: Carried, trace: Trace, places: Places) -> Iter
         mask = value.args[0] if value.op is ops.WHERE else mask
         for part, axis, holds in (p for a in axes for each in on if mask for p in conjuncts(mask, a, each)):
             loaded = axis is not None and _is_loaded(part, loop)
-            if loaded or (axis is not None and _is_window(places.bound(part, axis, holds), loop)):
+            if loaded or (
+                axis is not None and any(_is_window(each, loop) for each in _bounds(part, axis, holds, places))
+            ):
                 masks.setdefault((part, holds), (loaded, value))
     for (mask, holds), (loaded, user) in list(masks.items())[:_MAX_MASKS]:
         scenario = _FirstBlockOff(loop, mask, holds, facts_of(user.block) | facts_of(mask.block))
@@ -93,6 +96,17 @@ def _in_loop(loop: Loop, maximum: Carried, trace: Trace, places: Places) -> Iter
             lane = scenario.of(total.args[1], None)
             if lane and lane.emptied and is_visible(total):
                 yield EmptyBlock(lane.emptied, mask, loaded, total, maximum, scenario.assumed)
+
+
+def _bounds(test: Value, axis: int, holds: bool, places: Places) -> Iterator[Form | None]:
+    """Its own, or the two of `tl.abs(distance) <= width`."""
+    yield places.bound(test, axis, holds)
+    for op, (near, width) in (
+        ((test.op, test.args), (ops.MIRRORED[test.op], test.args[::-1])) if test.op in ops.MIRRORED else ()
+    ):
+        if (op in (ops.LT, ops.LE)) == holds and (near := origin(near)).op is ops.ABS:
+            for distance in (near.args[0], binary(ops.SUB, ZERO, near.args[0])):
+                yield places.bound(binary(op, distance, width), axis, holds)
 
 
 def _axes(reduction: Reduce) -> list[int]:

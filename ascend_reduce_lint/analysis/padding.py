@@ -133,6 +133,16 @@ class PastEdge(Scenario):
             self._known[value.args[0], axis] = None
         return super().select(value, axis)
 
+    def branch(self, value: Value, axis: Axis) -> Held:
+        """A run-time branch goes the way on which the masked load stands."""
+        if (lane := super().branch(value, axis)) or value.args[0].static:
+            return lane
+        for taken, arm in zip((True, False), value.args[1:], strict=True):
+            lane = self.of(arm, axis)
+            if lane and lane.path and fact(value.args[0], taken) in facts_of(list(lane.path.values())[-1].block):
+                return lane
+        return None
+
     def _where(self, value: Value, axis: int) -> Held:
         lane = self.select(value, axis)
         if lane is None or lane.path:
@@ -331,7 +341,8 @@ class Padding:
 
     def is_repaired_by(self, leak: Leak, other: float) -> bool:
         """Whether that `other`, in the load that made the padding, suits every reduction that it reaches."""
-        if any(map(_may_flip, leak.path)):
+        # What is compared may be integers, which cannot hold an infinity.
+        if any(_may_flip(value) or (value.op in ops.COMPARISONS and math.isinf(other)) for value in leak.path):
             return False
         scenario = PastEdge(self, leak.edge, leak.assumed, {leak.path[0]: other})
         own = scenario.of(leak.reduction.args[0], leak.axis)

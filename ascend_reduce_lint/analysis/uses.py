@@ -83,8 +83,18 @@ def _counts_padding(value: Value, lengths: Set[Value], depth: int = 0) -> bool:
     value = origin(value)
     if value.op is ops.SUB and any(leaf in lengths for leaf in leaves(value)):
         return True
+    if value.op is ops.SUM:  # as in `tl.sum((~mask).to(tl.int32))`
+        return _is_of_positions(value.args[0])
     scales = value.op in (ops.MUL, ops.DIV, ops.CAST, ops.NEG) and depth < 6
     return scales and any(_counts_padding(arg, lengths, depth + 1) for arg in value.args)
+
+
+def _is_of_positions(tile: Value, depth: int = 0) -> bool:
+    tile = origin(tile)
+    if not tile.shape or tile.op is ops.ARANGE:
+        return True
+    computed = (tile.op.lanewise or tile.op is ops.EXPAND) and depth < 6
+    return computed and all(_is_of_positions(arg, depth + 1) for arg in tile.args)
 
 
 def changes_in(loop: Loop, value: Value) -> bool:

@@ -19,6 +19,7 @@ NEEDS = Needs.HALF
 _HALVES = frozenset({dtypes.FLOAT16, dtypes.BFLOAT16})
 _KEEP_DTYPE = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.ABS, ops.NEG, ops.EXPAND})
 _FEW_LANES = 4
+_KEEP_WIDE = "take any 16-bit cast or `out_dtype` out of its update, and cast once at the end"
 
 
 def check(kernel: Kernel) -> Iterator[Diagnostic]:
@@ -33,6 +34,9 @@ def _diagnostics(kernel: Kernel) -> Iterator[Diagnostic]:
         if _is_half(start) and type(start) is Bind and (name := _kept_by(carried, kernel)):
             reported.add(carried)
             message = f"`{carried.name}` keeps a {name} in {_dtype(start)}, {_effect(start)}"
+            yield Diagnostic(shown_at(start, kernel), message, _wider_start(start, kernel))
+        elif type(start) is Bind and _follows_data_until_widened(carried) and (name := _kept_by(carried, kernel)):
+            message = f"`{carried.name}` is widened only after its loop, so fp16 or bf16 data keep a {name} in 16 bits"
             yield Diagnostic(shown_at(start, kernel), message, _wider_start(start, kernel))
     for value in trace.values:
         if type(value) is not Reduce or value.operator not in (SUM, PRODUCT):
@@ -50,12 +54,22 @@ def _diagnostics(kernel: Kernel) -> Iterator[Diagnostic]:
 
 def _is_widened_late(reduction: Reduce) -> bool:
     """It has the dtype of the floats that it loads. The cast of its result shows that those may be narrow."""
-    users = readers(reduction)
-    while len(users) == 1 and users[0].op is ops.BIND:
-        users = readers(users[0])
-    if len(users) != 1 or users[0].op is not ops.CAST or users[0].dtype.known is not dtypes.FLOAT32:
+    return _is_only_widened(reduction) and not reduction.sums_in and _is_loaded_float(reduction.args[0])
+
+
+def _follows_data_until_widened(carried: Carried) -> bool:
+    after = [user for user in carried.users if user.op is ops.RESULT]
+    if type(carried.args[0].dtype.token) is not dtypes.Elements or not any(map(_is_only_widened, after)):
         return False
-    return not reduction.sums_in and _is_loaded_float(reduction.args[0])
+    update = update_of(carried)
+    return bool(update and all(_is_loaded_float(term.value) for term in update.terms))
+
+
+def _is_only_widened(total: Value) -> bool:
+    """At once, or as a mean."""
+    while len(users := readers(total)) == 1 and users[0].op in (ops.BIND, ops.DIV) and users[0].args[0] is total:
+        total = users[0]
+    return len(users) == 1 and users[0].op is ops.CAST and users[0].dtype.known is dtypes.FLOAT32
 
 
 def _is_loaded_float(value: Value, depth: int = 0) -> bool:
@@ -122,10 +136,8 @@ def _picks_one(value: Value, depth: int = 0) -> bool:
 def _wider_start(start: Bind, kernel: Kernel) -> str:
     dtypes_named = [arg for arg in start.args[0].args if origin(arg).op is ops.DTYPE and type(arg) is not Bind]
     if is_own(start) and dtypes_named and is_own(dtypes_named[0]):
-        return (
-            f"Write `{replaced(start.statement, dtypes_named[0].node, 'tl.float32', kernel)}`, and cast once at the end"
-        )
-    return f"Start `{start.name}` in `tl.float32`, and cast once at the end"
+        return f"Write `{replaced(start.statement, dtypes_named[0].node, 'tl.float32', kernel)}`, {_KEEP_WIDE}"
+    return f"Start `{start.name}` in `tl.float32`, {_KEEP_WIDE}"
 
 
 def _wider_operand(reduction: Reduce, kernel: Kernel) -> str:

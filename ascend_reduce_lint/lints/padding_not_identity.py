@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ascend_reduce_lint.analysis.padding import Leak, Padding
 from ascend_reduce_lint.ir import ops, shapes
-from ascend_reduce_lint.ir.values import Bind, Transfer, Value
+from ascend_reduce_lint.ir.values import Bind, Transfer, Value, origin
 from ascend_reduce_lint.lints.kernel import Diagnostic, Kernel, Needs
 from ascend_reduce_lint.lints.quoting import (
     code_of,
@@ -55,7 +55,9 @@ def _repair(leak: Leak, padding: Padding, kernel: Kernel) -> str:
                 kept = (each for each in call.keywords if each.arg not in ("other", "care_padding"))
                 args += [f"{each.arg}={one_line(kernel.source.code(each.value))}" for each in kept]
                 return f"Write `{kernel.callee(source)}({', '.join(args)}, other={_spelled(other)})`"
-    masked = f"tl.where({_mask(leak, kernel)}, {{}}, {identity})"
+    if not (mask := _mask(leak, kernel)):
+        return f"Put {identity} in those lanes with `tl.where`, before they are accumulated or reduced"
+    masked = f"tl.where({mask}, {{}}, {identity})"
     if term := _contribution(leak):
         return f"Write `{replaced(term[0], term[1], masked, kernel)}`"
     if is_own(leak.reduction):
@@ -81,8 +83,8 @@ def _contribution(leak: Leak) -> tuple[ast.stmt, ast.expr] | None:
     return None
 
 
-def _mask(leak: Leak, kernel: Kernel) -> str:
-    """The condition of the live lanes, on the reduced axis."""
+def _mask(leak: Leak, kernel: Kernel) -> str | None:
+    """The condition of the live lanes, on the reduced axis, if the kernel's own code can state it."""
     edge, operand = leak.edge, leak.reduction.args[0]
     load = leak.path[0] if type(leak.path[0]) is Transfer else edge.load
     straight = not any(value.op in _MOVE_AXES for value in leak.path) and shapes.equal(load.shape, operand.shape)
@@ -90,17 +92,21 @@ def _mask(leak: Leak, kernel: Kernel) -> str:
         return code_of(load.mask, kernel)
     stated, rank = edge.stated_by, len(operand.shape or ())
     if not is_own(stated):
-        return "mask"
+        return None
     if stated.op is ops.BLOCK_POINTER:
         size, offset, length = (_item(stated.args[index], edge.axis, kernel) for index in (1, 3, 4))
-        moves = edge.load.args[0].op is not ops.BIND or edge.load.args[0].args[0] is not stated
-        start = "offset + " if moves and edge.load.args[0] is not stated else "" if offset == "0" else f"{offset} + "
-        code = f"{start}tl.arange(0, {length}) < {size}"
+        if origin(edge.load.args[0]) is not stated:  # it has been advanced
+            return None
+        code = f"{'' if offset == '0' else f'{offset} + '}tl.arange(0, {length}) < {size}"
     else:
         code = code_of(stated, kernel)
-        if len(stated.shape or ()) > 1:
-            same = edge.axis == leak.axis and len(stated.shape or ()) == rank
-            return code if same else f"tl.trans({code})" if rank == 2 else "mask"
+        if (own_rank := len(stated.shape or ())) > 1:
+            if edge.axis == leak.axis and own_rank == rank:
+                return code
+            tiles = [side for side in stated.args if side.shape]
+            if len(tiles) > 1 or tiles[0].op is not ops.EXPAND or len(tiles[0].args[0].shape or ()) != 1:
+                return f"tl.trans({code})" if rank == own_rank == 2 else None
+            code = replaced(stated.node, tiles[0].node, code_of(tiles[0].args[0], kernel), kernel)
     index = ", ".join(":" if axis == leak.axis else "None" for axis in range(-rank, 0))
     return f"({code})[{index}]" if rank > 1 else code
 
