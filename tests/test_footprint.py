@@ -53,6 +53,7 @@ KERNELS = {
     "masked term": (lanes("a += tl.where(i < n, tl.exp(x.to(tl.float32)), 0.0)"), "bf16"),
     "sine and cosine": (lanes("a += tl.sin(x) * x + tl.cos(x) * x"), "fp32"),
     "second pass": (TWO_PASSES.format(start="a = tl.zeros((BLOCK,), tl.float32)", term="x", total="tl.sum(a)"), "fp32"),
+    "lane numbers after the loop": (lanes("a += x").replace("tl.sum(a)", "tl.sum(a * tl.arange(0, BLOCK))"), "fp32"),
     "labels": (lanes("a += (x != -100).to(tl.int32)", "tl.int32"), "i64"),
     "run-time stride": (STRIDED, "fp32"),
     "rows": (rows(64, "x.to(tl.float32)"), "bf16"),

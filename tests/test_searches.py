@@ -3,7 +3,7 @@
 import ast
 
 import pytest
-from support import assert_same_outputs, interpret, kernel, requests_for
+from support import assert_same_outputs, interpret, kernel, launched, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
 from ascend_reduce_lint.engine.linter import Lint
@@ -32,6 +32,21 @@ def search(top, update="best = tl.where(top > best, top, best)", index="index", 
     return kernel(f"{body}tl.store(out_ptr, {index})\ntl.store(out_ptr + 1, best)", after=RUN.format(last_number=2))
 
 
+def lazily(test="top > best", more="pass"):
+    """The index is only looked for in a block that wins."""
+    body = f"best = {LOW}\nindex = 0\nLOOP {LOW}\n    top = tl.max(x, 0)\n    if {test}:\n        best = top\n"
+    body += f"        index = start + tl.argmax(x, 0)\n        {more}\n"
+    return kernel(f"{body}tl.store(out_ptr, index)\ntl.store(out_ptr + 1, best)", after=RUN.format(last_number=2))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [lazily("top >= best"), lazily("top > 0"), lazily(more="tl.store(out_ptr, top)")],
+)
+def test_a_lazy_search_that_does_more_stays(text):
+    assert not fix_source(text, select=["ARL005"], unsafe_fixes=True).fixed
+
+
 def compiles(text, launches, ascend):
     return {compiled.status for compiled in ascend.compile(requests_for(text, launches))} == {"ok"}
 
@@ -46,6 +61,7 @@ def compiles(text, launches, ascend):
         search(f"{ELEMENT}(x, (lane,))"),
         search(f"{ELEMENT}(x, [lane.to(tl.int64)])", "best = tl.maximum(best, top)"),
         search("x.max()", index="position_of_the_best_token"),
+        lazily(),
     ],
 )
 def test_a_search_keeps_its_results(text, ascend):
@@ -135,7 +151,7 @@ def test_a_selection_waits_for_the_kernels_other_fix():
     ("statement", "flagged"),
     [
         ("tl.atomic_add(out_ptr, tl.sum(x))", True),
-        ("part = tl.sum(x * x) / n\n    tl.atomic_add(out_ptr + tl.program_id(0), part.to(tl.float32))", True),
+        ("part = tl.sum(x * x) / n\n    tl.atomic_add(out_ptr + tl.program_id(0), part.to(tl.float64))", True),
         ("tl.atomic_add(out_ptr + start, tl.sum(x))", False),
         ("tl.atomic_add(out_ptr, tl.sum(x))\n    out_ptr += 1", False),
         ("tl.atomic_add(out_ptr, tl.sum(x), mask=start > 0)", False),
@@ -179,3 +195,30 @@ def test_ascends_own_functions_have_shapes(header, prefix):
         "one": [],
     }
     assert {value.dtype.known.name for value in named.values()} == {"float16"}
+
+
+@pytest.mark.parametrize("outer", ["", "for row in range(tl.program_id(0), n, 2):"])
+def test_the_largest_safe_search_fits(outer, ascend):
+    body = """
+    best = -float("inf")
+    index = 0
+    LOOP -float("inf")
+        top, lane = tl.max(x.to(tl.float32), 0, return_indices=True)
+        index = tl.where(top > best, start + lane, index)
+        best = tl.maximum(best, top)
+    tl.store(out_ptr, index)
+    """
+    results = {size: fix_source(launched(size, outer + body), select=["ARL005"]) for size in range(2048, 12288, 256)}
+    size = max(size for size, result in results.items() if result.fixed)
+    signatures = [Signature({"x_ptr": t, "out_ptr": "*i32", "n": "i32"}, {"BLOCK": size}) for t in ("*fp32", "*bf16")]
+    compiled = ascend.compile(requests_for(results[size].text, [("kernel", each) for each in signatures]))
+    assert size >= 4096 and {each.status for each in compiled} == {"ok"}
+
+
+def test_a_maximum_that_propagates_nan_by_true(ascend):
+    body = f"best = {LOW}\nLOOP {LOW}\n    best = tl.maximum(best, tl.max(x, 0, propagate_nan=True), {ALL})\n"
+    text = kernel(f"{body}tl.store(out_ptr, best)", after=RUN.format(last_number=2))
+    result = fix_source(text, select=["ARL002"])
+    after = interpret(result.text)
+    assert result.fixed and compiles(result.text, after.launches, ascend)
+    assert_same_outputs(interpret(text), after)

@@ -29,7 +29,7 @@ class _Mismatch(Exception):
 
 def search_of(reduction: Reduce) -> Search | None:
     loop = reduction.block.loop
-    for index in loop.carried.values() if loop and reduction.block is loop.body else ():
+    for index in loop.carried.values() if loop and loop.body in (reduction.block, reduction.block.parent) else ():
         try:
             return _Matcher(index, reduction).match()
         except _Mismatch:
@@ -66,6 +66,11 @@ class _Matcher:
         operator = self.reduction.operator
         comparison, position = self._selection(self.index)
         self._position(position)
+        # The index may be looked for only in a block that wins.
+        if (arm := self.reduction.block) is not self.loop.body and not (
+            arm.taken and arm.condition and origin(arm.condition) is comparison
+        ):
+            raise _Mismatch
         if comparison.op not in ops.MIRRORED or not operator or not operator.better:
             raise _Mismatch
         best_first = type(origin(comparison.args[0])) is Carried
@@ -124,7 +129,7 @@ class _Matcher:
             self.value_casts.append(value)
             self._value(value.args[0])
         elif type(value) is Reduce and value is not first:  # tl.max beside tl.argmax
-            alike = (value.operator, value.keep_dims, value.block) == (first.operator, first.keep_dims, first.block)
+            alike = (value.operator, value.keep_dims, value.block) == (first.operator, first.keep_dims, self.loop.body)
             axes = shapes.reduced_axes(value)
             same_axis = (
                 axes == shapes.reduced_axes(first)

@@ -14,7 +14,8 @@ _WIDTH = 120
 
 def spell_search(plan: LaneSearch, speller: Speller) -> None:
     search, loop, layout, tl, fresh = plan.search, plan.loop, speller.layout, speller.tl, speller.fresh
-    best, index, operator, reduction = search.best.name, search.position.name, search.operator, search.reductions[0]
+    best, index, operator = search.best.name, search.position.name, search.operator
+    reduction = next(each for each in search.reductions if each.block is loop.body)
     before, own, after = (
         speller.trace.before(loop.node),
         speller.trace.before(reduction.statement),

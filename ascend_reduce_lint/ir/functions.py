@@ -186,7 +186,8 @@ def _where(call: Call) -> Value:
 def _nan_mode(option: Value | None) -> Nan:
     if option is None:
         return Nan.SKIPS
-    named = origin(option)
+    if type(named := origin(option)) is Literal and named.constant is True:  # as triton-ascend 3.2.0 takes it
+        return Nan.PROPAGATES
     target = named.targets[0] if type(named) is Symbol and len(named.targets) == 1 else ""
     member = target.rpartition(".PropagateNan.")[2] if isinstance(target, str) else ""
     return {"NONE": Nan.SKIPS, "ALL": Nan.PROPAGATES}.get(member, Nan.UNKNOWN)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascend_reduce_lint.ir import ops
 from ascend_reduce_lint.ir.structure import Block, Loop
-from ascend_reduce_lint.ir.symbolic import fill_of
+from ascend_reduce_lint.ir.symbolic import Form, fill_of, form_of
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Alias, Transfer, Value, is_absent, origin
 from ascend_reduce_lint.ub.cases import Flags, Tests
@@ -33,6 +33,7 @@ class Variant:
         self._tests, self._flags = tests, dict(flags)
         self._running: dict[Block | None, bool] = {None: True}
         self.addressing = Addressing(self.arms)
+        self._repeats = self._repeated_ranges(trace)
         used, held = self._demand(trace)
         self.data = [value for value in trace.values if value in held]  # all but offsets, and masks that only slice
         self.instructions: list[Value] = []
@@ -56,6 +57,20 @@ class Variant:
             self._running[block] = truth in (None, block.taken) and self._runs(block.parent)
         return self._running[block]
 
+    def _repeated_ranges(self, trace: Trace) -> dict[Value, Value]:
+        """Triton keeps only the first of equal `tl.arange`s. If a later one is data, its tile lives from there on."""
+        firsts: dict[Form, Value] = {}
+        repeats = {}
+        for value in trace.values:
+            if value.op is ops.ARANGE and self._runs(value.block):
+                first = firsts.setdefault(form_of(value), value)
+                arms = (block for block in first.block.up_to(None) if block.condition and not block.condition.static)
+                if not all(arm in value.block.up_to(None) for arm in arms):
+                    firsts[form_of(value)] = value
+                elif first is not value:
+                    repeats[value] = first
+        return repeats
+
     def _demand(self, trace: Trace) -> tuple[set[Value], set[Value]]:
         """The values that have an effect, and those of them that are data."""
         roots = (value for value in trace.values if value.op.acts or value.op is ops.TEST or value.op is ops.USE)
@@ -75,6 +90,8 @@ class Variant:
         if type(value) is Transfer:
             yield from ((arg, arg is value.data) for arg in value.args)
             yield from ((term, True) for term in self.addressing.beyond_slices(value.mask))
+        elif value in self._repeats:
+            yield self._repeats[value], holds
         elif value.op is ops.WHERE:
             yield value.args[0], holds and not self.addressing.is_slice(value.args[0])
             yield from ((arm, holds) for arm in value.args[1:])
@@ -86,7 +103,13 @@ class Variant:
     def _sort(self, value: Value, is_data: bool) -> None:
         op, is_tile = value.op, is_data and value.shape != ()
         args = self.arms(value) if op in MERGES else [value.target] if type(value) is Alias else value.args
-        if op in _VIEWS or (op in (ops.ALIAS, *MERGES) and len(args) == 1) or (op is ops.RESULT and is_tile):
+        args = [self._repeats[value]] if value in self._repeats else args
+        if (
+            op in _VIEWS
+            or value in self._repeats
+            or (op in (ops.ALIAS, *MERGES) and len(args) == 1)
+            or (op is ops.RESULT and is_tile)
+        ):
             self.views[value] = self.views.get(args[0], args[0])
             return
         if (is_tile and not value.static) or op in _READERS or returns_early(value) or _moves_tiles(value):
