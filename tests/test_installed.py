@@ -60,6 +60,8 @@ def test_the_wheel_works_outside_the_checkout(repository, tmp_path):
     for form in ("gitlab", "markdown", "sarif"):
         report = python("-m", "ascend_reduce_lint", "-e", "--changed-since=HEAD", "--output-format", form, ".", "g.md")
         assert all(name in report for name in ("k.py", "n.ipynb", "g.md"))
+    write(work, {"idle.py": f"{FIXED}x = 1  # noqa: ARL001\n"})
+    assert "ARL900" in python("-m", "ascend_reduce_lint", "-e", "--select", "ARL900", "idle.py")
     editor = Editor(["env", f"PYTHONPATH={site}", sys.executable, "-m", "ascend_reduce_lint", "server"], work)
     assert len(editor.open("untitled:k", SAFE)) == 1 and editor.close() == 0
     assert "ARL001" in python("-m", "ascend_reduce_lint", "bench", "mean", "--device", "cpu")

@@ -1,7 +1,7 @@
 """ARL101 and ARL104: what masked-off lanes hold, and where that matters."""
 
 import pytest
-from support import kernel
+from support import kernel, launched
 
 from ascend_reduce_lint import fix_source, lint_source
 
@@ -232,6 +232,13 @@ def test_the_path_and_the_repair(text, path, repair):
     (finding,) = lint_source(text, select=["ARL1"])
     assert finding.message.endswith(path)
     assert (finding.help, finding.fix) == (f"Write `{repair}`", None)
+
+
+@pytest.mark.parametrize("term", ["x + 1", "x.to(tl.float32) + 1"], ids=["guarded", "plain"])
+def test_a_noqa_outlives_the_fix_that_moves_its_reduction(term):
+    text = launched(64, f"total = 0.0\nLOOP\n    total += tl.sum({term})  # noqa: ARL101\ntl.store(out_ptr, total)")
+    result = fix_source(text)
+    assert result.fixed and not result.remaining and found(text.replace("noqa", "")) == [("kernel", "ARL101")]
 
 
 def test_a_repair_names_nothing_that_the_kernel_lacks():

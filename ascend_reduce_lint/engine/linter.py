@@ -123,8 +123,8 @@ class Lint:
         name, public = trace.function.name, None
         kernel = Kernel(trace, self.program, self.settings.target, self.settings.assumed_for(name), self._wanted)
         for code in codes:
-            for at, message, advice, fix, loop in self._checks[code].check(kernel):
-                if self._is_silenced(code, at):
+            for at, message, advice, fix, loop, related in self._checks[code].check(kernel):
+                if any(self._is_silenced(code, each) for each in (at, *related)):
                     continue
                 if fix and not public:
                     ordered = sorted(fix.edits, key=lambda edit: (edit.start, edit.end))

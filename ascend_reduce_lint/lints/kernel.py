@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import Flag, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -39,6 +39,7 @@ class Diagnostic(NamedTuple):
     help: str
     fix: KernelFix | None = None
     loop: Loop | None = None  # the one to show, if not the innermost
+    related: Sequence[Value] = ()  # a `noqa` at one of these counts too
 
 
 class Kernel:

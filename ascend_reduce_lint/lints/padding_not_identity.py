@@ -6,6 +6,7 @@ import ast
 import math
 from collections.abc import Iterator
 
+from ascend_reduce_lint.analysis.facts import facts_of
 from ascend_reduce_lint.analysis.padding import Leak, Padding
 from ascend_reduce_lint.ir import ops, shapes
 from ascend_reduce_lint.ir.values import Bind, Transfer, Value, origin
@@ -29,7 +30,7 @@ def check(kernel: Kernel) -> Iterator[Diagnostic]:
     padding = Padding(kernel.trace, kernel.program, kernel.assumed)
     leaks = {shown_at(leak.reduction, kernel): leak for leak in padding.leaks if not leak.lane.emptied}
     for at, leak in leaks.items() if leaks and not is_judged_in_callers(kernel) else ():
-        yield Diagnostic(at, _message(leak, kernel), _repair(leak, padding, kernel))
+        yield Diagnostic(at, _message(leak, kernel), _repair(leak, padding, kernel), related=_origins(leak, padding))
 
 
 def _message(leak: Leak, kernel: Kernel) -> str:
@@ -65,17 +66,34 @@ def _repair(leak: Leak, padding: Padding, kernel: Kernel) -> str:
     return f"Mask what the helper reduces: `{masked.replace('{}', '...')}`"
 
 
-def _contribution(leak: Leak) -> tuple[ast.stmt, ast.expr] | None:
-    """Where the loop adds to a lane accumulator: only there is the mask at hand."""
+def _in_loop(leak: Leak) -> list[Value]:
+    """The part of its path that ends in a lane accumulator."""
     ends = (index for index, value in enumerate(leak.path) if value.op is ops.RESULT)
     last = next((i for i in ends if getattr(leak.path[i].args[0], "loop", None) is leak.edge.stated_by.block.loop), 0)
-    update = next((value for value in reversed(leak.path[:last]) if type(value) is Bind and is_own(value)), None)
-    if update is None or not isinstance(statement := update.statement, ast.AugAssign | ast.Assign):
+    return leak.path[:last]
+
+
+def _update(leak: Leak) -> Bind | None:
+    return next((value for value in reversed(_in_loop(leak)) if type(value) is Bind and is_own(value)), None)
+
+
+def _origins(leak: Leak, padding: Padding) -> list[Value]:
+    """Where a fix leaves the `noqa` of a reduction that it moves: on the lanes' update, or in its guard's other arm."""
+    if (update := _update(leak)) is None:
+        return []
+    others = (other.reduction for other in padding.leaks if other.path[0] is leak.path[0])
+    opposite = {each.opposite for each in facts_of(update.block)}
+    return [update, *(each for each in others if is_own(each) and opposite & facts_of(each.block))]
+
+
+def _contribution(leak: Leak) -> tuple[ast.stmt, ast.expr] | None:
+    """Where the loop adds to a lane accumulator: only there is the mask at hand."""
+    if (update := _update(leak)) is None or not isinstance(statement := update.statement, ast.AugAssign | ast.Assign):
         return None
     if isinstance(statement, ast.AugAssign):
         return statement, statement.value
-    names = {value.name for value in leak.path[:last] if type(value) is Bind} - {update.name}
-    parts = {value.node for value in leak.path[:last]}
+    names = {value.name for value in _in_loop(leak) if type(value) is Bind} - {update.name}
+    parts = {value.node for value in _in_loop(leak)}
     for node in ast.walk(statement.value):
         reads_total = any(getattr(each, "id", "") == update.name for each in ast.walk(node))
         if isinstance(node, ast.expr) and not reads_total and (node in parts or getattr(node, "id", "") in names):
