@@ -46,6 +46,19 @@ for row in range(tl.program_id(0), n, 40):
     LOOP
         tl.store(out_ptr + i, x * total + tl.load(out_ptr + i), mask=i < n)
 """
+TOTALS = """
+a = tl.zeros((BLOCK,), tl.float32)
+b = tl.zeros((BLOCK,), tl.float32)
+d = tl.zeros((BLOCK,), tl.float32)
+LOOP
+    for c in {loop}:
+        v = tl.load(x_ptr + c * n + i, mask=i < n, other=0.0)
+        if {test}:
+            a += v * v
+            b += v * n
+            d += tl.exp(v)
+tl.store(out_ptr, tl.sum(a) * tl.sum(b) * tl.sum(d))
+"""
 KERNELS = {
     "squares": (SQUARES, "fp32"),
     "squares of bfloat16": (SQUARES, "bf16"),
@@ -54,6 +67,8 @@ KERNELS = {
     "sine and cosine": (lanes("a += tl.sin(x) * x + tl.cos(x) * x"), "fp32"),
     "second pass": (TWO_PASSES.format(start="a = tl.zeros((BLOCK,), tl.float32)", term="x", total="tl.sum(a)"), "fp32"),
     "lane numbers after the loop": (lanes("a += x").replace("tl.sum(a)", "tl.sum(a * tl.arange(0, BLOCK))"), "fp32"),
+    "totals in an unrolled loop": (TOTALS.format(loop="tl.static_range(3)", test="True"), "fp32"),
+    "totals under a branch": (TOTALS.format(loop="range(n)", test="c < start"), "fp32"),
     "labels": (lanes("a += (x != -100).to(tl.int32)", "tl.int32"), "i64"),
     "run-time stride": (STRIDED, "fp32"),
     "rows": (rows(64, "x.to(tl.float32)"), "bf16"),

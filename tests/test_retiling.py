@@ -34,6 +34,7 @@ KEEPS_BLOCK = {
     "an atomic whose result is read": module(inside="x += tl.atomic_add(out_ptr + i % 7, x, mask=i < n)"),
     "an inner loop that runs by the trip": nested("start // 64"),
     "an inner loop that stores": nested("3", "tl.store(out_ptr + row + i, x, mask=i < n)"),
+    "an atomic that is read back": module(inside="tl.atomic_add(x_ptr + i, x, mask=i < n)"),
     "a scatter": module(inside="tl.store(out_ptr + i % 7, x, mask=i < n)"),
     "an atomic in a bound": UNMASKED.replace("range(0, n", "range(tl.atomic_add(out_ptr, 1), n"),
     "a promise of alignment": module(inside="x += tl.load(x_ptr + tl.multiple_of(i, 8192), mask=i < n)"),
@@ -43,7 +44,7 @@ KEEPS_BLOCK = {
 
 
 def test_the_plain_forms_of_these_are_capped():
-    writing = (module(inside=f"tl.{write}(x_ptr + i, x + 1, mask=i < n)") for write in ("store", "atomic_add"))
+    writing = (module(inside=f"tl.{write} + i, x + 1, mask=i < n)") for write in ("store(x_ptr", "atomic_add(out_ptr"))
     for text in (module(), counting("tl.int32"), UNMASKED, nested("3"), *writing):
         assert "STEP" in fix_source(text).text
 

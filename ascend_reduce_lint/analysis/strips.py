@@ -151,7 +151,9 @@ class _Strip:
                 alike = other.args[0] is store.args[0] if windows else self.positions.of(other.args[0]) == address
                 # Rows may overlap, and a later trip then loads what another row stored.
                 rows = sum(not shapes.is_one(dim) for dim in store.args[0].shape or ()) > 1
-                if shares and other is not store and (rows or not alike):
+                # Under a stride of 0, atomics add up in one place, and a load sees how many have.
+                counted = (store.op is ops.ATOMIC_ADD) != (other.op is ops.ATOMIC_ADD)
+                if shares and other is not store and (rows or counted or not alike):
                     raise NotAStrip
 
     def tail_is_inert(self) -> bool:

@@ -20,6 +20,8 @@ from ascend_reduce_lint.ub.targets import Target
 Sizes = Mapping[str, float]
 _SMALL_BUFFERS = 512  # bytes, for the scalars and the constants of instructions
 _MATRIX_MARGIN = 1.2  # fitted: how a loop with `tl.dot` is pipelined is only roughly modelled
+_UNROLLED_MARGIN = 1.15  # fitted: one body stands for all the copies of an unrolled loop
+_MARGIN = 1.005  # for a mask that finds no gap
 _INTEGER_MARGIN = 1.15  # fitted: their routines mix tiles of many widths, which leave gaps
 _MOST_PER_ELEMENT = 2 * BLOCK_BYTES  # of an instruction, taken over a whole kernel
 
@@ -111,7 +113,7 @@ class Footprint:
         plan = self._plan(case, frozenset(place for place, length in enumerate(lengths) if length == 1), double)
         if not all(lengths) and not all(lengths[dim] for buffer in plan.buffers for dim in buffer.tile.dims):
             return None
-        margin = 1 if case.dtype.floating else _INTEGER_MARGIN
+        margin = _INTEGER_MARGIN if not case.dtype.floating else _UNROLLED_MARGIN if self._kernel.unrolls else _MARGIN
         if self._kernel.multiplies:  # two vector units may share its tiles, by halves
             return Need(plan, lengths, margin * _MATRIX_MARGIN, least_share=0.5, only_fixed=True)
         return Need(plan, lengths, margin, least_share=1, only_fixed=self._fuses)

@@ -47,6 +47,7 @@ class Kernel:
         self.variant, self.widths = cache(self._variant), cache(self._widths)
         used = {value.op for value in trace.values}
         self.multiplies = ops.DOT in used
+        self.unrolls = any(each.shape for loop in trace.loops if loop.unrolled for each in loop.carried.values())
         # The backend has each core loop over its programs, unless the kernel has one of these.
         self.loops_over_programs = ops.PROGRAM_ID in used and used.isdisjoint(
             (ops.ATOMIC, ops.ATOMIC_ADD, ops.ATOMIC_CAS, ops.ASSEMBLY)
@@ -106,6 +107,7 @@ class Lowering:
                 self.steps.enter(loop is not None, entered.condition)
             if loop:
                 self._bodies[loop] = self.steps.region
+                self.steps.region.unrolled = loop.unrolled
             self._open.append(entered)
 
     def _join(self, merge: Value, source: Value) -> None:
@@ -153,6 +155,7 @@ class Lowering:
                 self._join(value, arm)
             if not value.args[0].static and origin(value.args[1]).op is ops.ADD and dims:
                 # Triton turns `if c: total += x` into `total += x if c else 0`.
+                self._tiles[value].adds = True
                 steps.emit(Kind.MOVE, None, steps.constant(0, dims, dtype))
             return self._tiles[value]
         tiles = [self._tile(arg) for arg in value.args]

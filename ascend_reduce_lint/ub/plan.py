@@ -8,6 +8,7 @@ from itertools import accumulate
 from math import prod
 from typing import Generic, TypeVar
 
+from ascend_reduce_lint.ir.dtypes import FLOAT32
 from ascend_reduce_lint.ub.steps import Fold, Kind, Region, Step, Steps, Tile
 
 BLOCK_BYTES = 32  # the unit of alignment
@@ -120,6 +121,8 @@ class Plan:
                 buffer.pinned |= step.kind is Kind.JOIN
                 if step.kind is Kind.LOAD:
                     buffer.loaded, buffer.doubled = True, repeats
+                    if region.unrolled:  # the tiles of one copy leave gaps that the next cannot use
+                        self._allow_for(Tile(result.dims, FLOAT32, region), region.start, len(self._order) - 1)
             for tile in step.reads:
                 buffer = buffers.get(tile) or buffers.setdefault(tile, _Buffer(tile, time))  # no arm may have set it
                 # A tile from outside a loop or a branch stays alive until that ends.
@@ -185,10 +188,12 @@ class Plan:
         if source is target or (tile in self._slotted) != (variable in self._slotted):
             return
         born = self._buffers[tile].start
+        if variable.adds and tile.region.depth > region.depth:
+            self._allow_for(variable, tile.region.start, time)
         if variable.region is region and self._buffers[variable].start < region.start:  # the end of a trip
-            if self._fuses:  # a fused update may write to a second buffer
-                self._scratch.append(second := _Buffer(variable, region.start, doubtful=True))
-                second.end = region.end
+            # A fused update may write to a second buffer, and so do all copies of an unrolled one but the last.
+            if self._fuses or (region.unrolled and any(each.loops for each in _around(region.parent))):
+                self._allow_for(variable, region.start, region.end)
             apart = born >= region.start and not source.pinned and not self._is_read(variable, born, region.end)
         elif born < tile.region.start:  # a loop's variable
             inside = [each for each in _around(region) if each.depth > tile.region.depth]
@@ -199,6 +204,10 @@ class Plan:
         if apart:
             target.absorb(source)
             self._shared.merge(source, target)
+
+    def _allow_for(self, tile: Tile, start: int, end: int) -> None:
+        self._scratch.append(spare := _Buffer(tile, start, doubtful=True))
+        spare.end = end
 
     def _is_read(self, tile: Tile, after: int, until: int) -> bool:
         return any(after < time <= until for time in self._reads.get(tile, ()))

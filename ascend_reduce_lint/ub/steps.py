@@ -24,11 +24,12 @@ class Kind(Enum):
 class Region:
     """The kernel's body, a loop's body, or an arm of a run-time branch."""
 
-    __slots__ = ("depth", "end", "items", "known", "loops", "parent", "start", "test")
+    __slots__ = ("depth", "end", "items", "known", "loops", "parent", "start", "test", "unrolled")
 
     def __init__(self, parent: Region | None, loops: bool, test: object = None) -> None:
         self.parent = parent
         self.loops = loops
+        self.unrolled = False  # then its body stands for several copies
         self.test = test  # the two arms of a branch have the same
         self.depth: int = parent.depth + 1 if parent else 0
         self.items: list[Step | Region] = []
@@ -37,7 +38,7 @@ class Region:
 
 
 class Tile:
-    __slots__ = ("by_scalars", "dims", "dtype", "region", "slotted", "sources", "stage", "uniform", "variable")
+    __slots__ = ("adds", "by_scalars", "dims", "dtype", "region", "slotted", "sources", "stage", "uniform", "variable")
 
     def __init__(self, dims: Dims, dtype: Scalar, region: Region) -> None:
         self.dims = dims  # none for a scalar, which takes no room
@@ -45,6 +46,7 @@ class Tile:
         self.region = region
         self.stage = 0  # the matrix products that lead to it, one after another, in its trip of a loop
         self.variable = False  # a loop's variable, or the result of a branch
+        self.adds = False  # a total that a run-time branch adds to. The branch yields the addend, or zero.
         self.by_scalars = False  # the scalar unit reads it, element by element
         self.slotted = False  # each element has a 32-byte block to itself
         self.sources: Sequence[Tile] = ()  # for offsets that the scalar unit works out: the tiles that it reads
