@@ -7,6 +7,7 @@ import random
 from collections import Counter
 
 import pytest
+from crowding import crowded
 from generating import generate
 from programs import program
 from respelling import respellings
@@ -14,6 +15,7 @@ from strips import strip
 from support import assert_same_outputs, interpret, requests_for
 
 from ascend_reduce_lint import fix_source, lint_source
+from ascend_reduce_lint.toolchain.compiler import Signature
 
 RULES = ["ARL001", "ARL002", "ARL003", "ARL004", "ARL005"]
 EQUAL = "equal, and compiles"
@@ -98,6 +100,20 @@ def test_arbitrary_programs_keep_their_results(outcomes, ascend):
 def test_strips_keep_their_results_at_a_smaller_step(outcomes, ascend):
     shares = outcomes(lambda seed: check(strip(seed), ascend, unsafe_fixes=False))
     assert shares[EQUAL] > 0.25 and shares["refused"] > 0.2
+
+
+def test_the_largest_safe_block_compiles(outcomes, ascend):
+    def judge(seed):
+        for block in range(16384, 0, -1024):
+            if (result := fix_source(text := crowded(seed, block))).fixed:
+                types = dict.fromkeys(("x_ptr", "out_ptr"), ("*fp32", "*bf16")[seed % 2]) | {"n": "i32"}
+                launch = [("kernel", Signature(types, {"BLOCK": block}))]
+                old, new = ascend.compile(requests_for(text, launch) + requests_for(result.text, launch))
+                assert new.status in ("ok", old.status), f"at {block}: {new.detail}"
+                return new.status
+        return "never safe"
+
+    assert outcomes(judge)["ok"] > 0.7
 
 
 def verdict(text):

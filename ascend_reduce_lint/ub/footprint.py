@@ -21,7 +21,7 @@ Sizes = Mapping[str, float]
 _SMALL_BUFFERS = 512  # bytes, for the scalars and the constants of instructions
 _MATRIX_MARGIN = 1.2  # fitted: how a loop with `tl.dot` is pipelined is only roughly modelled
 _UNROLLED_MARGIN = 1.15  # fitted: one body stands for all the copies of an unrolled loop
-_MARGIN = 1.005  # for a mask that finds no gap
+_MARGIN = 1.012  # for a mask that finds no gap
 _INTEGER_MARGIN = 1.15  # fitted: their routines mix tiles of many widths, which leave gaps
 _MOST_PER_ELEMENT = 2 * BLOCK_BYTES  # of an instruction, taken over a whole kernel
 

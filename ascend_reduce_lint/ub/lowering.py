@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from math import prod
 
+from ascend_reduce_lint.analysis.edges import conjuncts
 from ascend_reduce_lint.ir import ops, shapes
 from ascend_reduce_lint.ir.dtypes import FLOAT32, INT1, INT32, Scalar
 from ascend_reduce_lint.ir.structure import Block, Loop
@@ -177,8 +178,10 @@ class Lowering:
         if op in ops.COMPARISONS:
             return steps.compare(op, dims, self._widths.common(value.args), *tiles)
         if op is ops.WHERE:
-            routine = steps.paste if self._variant.addressing.is_slice(value.args[0]) else steps.select
-            return routine(dims, dtype, *tiles[:3])
+            if not self._variant.addressing.is_slice(value.args[0]):
+                return steps.select(dims, dtype, *tiles[:3])
+            one = any(part.op is ops.EQ for part, *_ in conjuncts(value.args[0], None))
+            return steps.paste(dims, dtype, tiles[0], tiles[1], tiles[2], one)
         if type(value) is Extremum:
             return steps.extremum(op, dims, dtype, value.nan is not Nan.PROPAGATES, *tiles)
         if op is ops.DOT:

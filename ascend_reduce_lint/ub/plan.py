@@ -189,7 +189,7 @@ class Plan:
             return
         born = self._buffers[tile].start
         if variable.adds and tile.region.depth > region.depth:
-            self._allow_for(variable, tile.region.start, time)
+            self._allow_for(variable, tile.region.start, region.end)  # branches on one condition are merged
         if variable.region is region and self._buffers[variable].start < region.start:  # the end of a trip
             # A fused update may write to a second buffer, and so do all copies of an unrolled one but the last.
             if self._fuses or (region.unrolled and any(each.loops for each in _around(region.parent))):

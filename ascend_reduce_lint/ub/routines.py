@@ -117,12 +117,14 @@ class Routines(Steps):
     def select(self, dims: Dims, dtype: Scalar, mask: Tile, *arms: Tile) -> Tile:
         dtype = dtype if dtype.bits > 8 else FLOAT16
         chosen = [self.spread(t, dims, dtype) if t.dims and t.uniform is None else self.operand(t, dtype) for t in arms]
-        return self.pure(ops.WHERE, dims, dtype, self.spread(mask, dims, INT1), *chosen, kind=Kind.APART)
+        # Unless it updates a variable, its mask may take the start of the gap that its result would have filled.
+        gap = [(dims, dtype)] * (not any(tile.variable for tile in arms))
+        return self.pure(ops.WHERE, dims, dtype, self.spread(mask, dims, INT1), *chosen, kind=Kind.APART, scratch=gap)
 
-    def paste(self, dims: Dims, dtype: Scalar, bounds: Tile, inside: Tile, outside: Tile) -> Tile:
-        """A `tl.where` by a slice copies a box of one whole tile over a copy of the other."""
+    def paste(self, dims: Dims, dtype: Scalar, bounds: Tile, inside: Tile, outside: Tile, one: bool = False) -> Tile:
+        """A `tl.where` by a slice copies a box of one whole tile over a copy of the other. `one` lane takes two."""
         tiles = self.spread(outside, dims, dtype), self.spread(inside, dims, dtype)
-        return self.pure(ops.WHERE, dims, dtype, *tiles, bounds, kind=Kind.PASTE)
+        return self.pure(ops.WHERE, dims, dtype, *tiles, bounds, kind=Kind.PASTE, scratch=[(dims, dtype)] * one)
 
     def is_nan(self, tile: Tile) -> Tile:
         return self.pure("nan", tile.dims, INT1, tile)
