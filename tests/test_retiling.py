@@ -66,3 +66,10 @@ def run():
     result = fix_source(text)
     assert "STEP" in result.text and interpret(text).outputs[0] == 5 * 6144
     assert_same_outputs(interpret(text), interpret(result.text))
+
+
+@pytest.mark.parametrize(("text", "block", "step"), [(module(), 14336, 4096), (UNMASKED, 14336, 2048)])
+def test_the_step_of_a_literal_block_is_a_number(text, block, step):
+    literal = text.replace("n, BLOCK):", f"n, {block}):").replace("(0, BLOCK)", f"(0, {block})")
+    assert f"STEP: tl.constexpr = {step} if PER_LANE else {block}\n" in fix_source(literal).text
+    assert f"STEP: tl.constexpr = {step}\n" in fix_source(literal.replace("sum(x)", "sum(x.to(tl.float32))")).text

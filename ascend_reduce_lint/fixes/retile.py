@@ -31,6 +31,10 @@ from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Bind, Shape, Value
 
 CAP = "__cap__"  # stands for the most elements that lanes may have, until that is chosen
+# The step of a block that is written as a number.
+_OF_LITERALS = re.compile(
+    r"= (?:(?P<plain>\d+)|[\d|&() -]+) if (?:(?P<guard>\w+) and )?(?P<block>\d+) > (?P<cap>\d+) else (?P=block)\b"
+)
 _ROW = 8  # a shorter last axis is padded
 
 
@@ -76,7 +80,13 @@ def _stricter(first: Coverage, second: Coverage) -> Coverage:
 
 def with_cap(draft: Draft, cap: int) -> Draft:
     divided = re.sub(rf"\({CAP} // (\d+)\)", lambda match: str(max(cap // int(match[1]), 1)), draft.text)
-    return replace(draft, text=divided.replace(CAP, str(cap)), sizes=())
+    return replace(draft, text=_OF_LITERALS.sub(_worked_out, divided.replace(CAP, str(cap))), sizes=())
+
+
+def _worked_out(step: re.Match[str]) -> str:
+    block, cap = int(step["block"]), int(step["cap"])
+    width = block if block <= cap else cap if step["plain"] else math.gcd(block, cap)
+    return f"= {width} if {step['guard']} else {block}" if step["guard"] and width != block else f"= {width}"
 
 
 def _lanes_of(loop: Loop) -> list[Shape]:
@@ -177,7 +187,7 @@ def _definition(group: Strips, name: str, guard: str | None, speller: Speller, p
     block, constexpr = speller.code(group.block, place, tight=True), speller.tl("constexpr")
     known = [number(dim) for dim in group.across]
     least, whole = _ROW if group.last else 1, Coverage.BLOCKS in group.coverages
-    rule = f"; the step divides {block}" if whole else f", whatever {block} is"
+    rule = f"; the step divides {block}" if whole else "" if block.isdigit() else f", whatever {block} is"
     yield f"# Lanes of at most {CAP} elements fit the unified buffer{rule}."
     limit = CAP
     if group.across and None not in known:
