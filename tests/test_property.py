@@ -79,6 +79,11 @@ def test_an_unaligned_tile_divided_after_a_loop_that_may_not_run(ascend):
     assert check(generate(3431).text, ascend) == EQUAL
 
 
+def test_a_bitwise_total_of_an_open_dtype_has_integer_lanes(ascend):
+    assert check(text := generate(10435).text, ascend) == EQUAL
+    assert "float" not in fix_source(text, unsafe_fixes=True).text
+
+
 def test_deferrable_loops_are_all_flagged_and_near_misses_never(outcomes, ascend):
     def judge(seed):
         text, near_miss = generate(seed)

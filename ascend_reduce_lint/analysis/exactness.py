@@ -139,8 +139,9 @@ def exact_totals(update: Update, operands: Options = dtypes.NUMBERS) -> Options:
     # One other dtype is followed through, as in `tl.sum(x).to(x.dtype)`. Any more are taken to vary freely.
     other = next((dtype for dtype in casts if not dtype.same_as(start) and dtype.token is not None), dtypes.BOOL)
     totals = set()
-    for total, chosen in product(start.options, other.options):
-        ends = _Replay(update, total, [(start, total), (other, chosen)], operands).ends()
+    compiles = dtypes.INTS if update.operator.bitwise else dtypes.ANY.options
+    for total, chosen in product(start.options & compiles, other.options):
+        ends = _Replay(update, total, [(start, total), (other, chosen)], operands & compiles).ends()
         if any(typed.holds is Fidelity.LOST for typed in ends):
             return frozenset()
         totals |= {total} if ends else set()
