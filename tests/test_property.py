@@ -84,6 +84,11 @@ def test_a_bitwise_total_of_an_open_dtype_has_integer_lanes(ascend):
     assert "float" not in fix_source(text, unsafe_fixes=True).text
 
 
+@pytest.mark.parametrize("seed", [11515, 12908])
+def test_a_total_is_not_taken_for_int64_where_its_operand_is_a_float(seed, ascend):
+    assert check(generate(seed).text, ascend) in (EQUAL, "refused")
+
+
 def test_deferrable_loops_are_all_flagged_and_near_misses_never(outcomes, ascend):
     def judge(seed):
         text, near_miss = generate(seed)

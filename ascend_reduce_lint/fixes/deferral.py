@@ -57,6 +57,8 @@ class DeferralPlanner:
         treatment = self._treatment(totals)
         if self.nan_start and not totals <= dtypes.FLOATS:
             totals, kind = exact_totals(self.update, dtypes.FLOATS), Kind.FLOATS
+        if not totals:
+            raise Refused(Refusal.DTYPE)
         kept = kept_statements(self.update, self.trace)
         removed = [value for value in self.slice.ordered if value.statement not in kept]
         removed = [value for value in removed if type(value) is Bind or value.op is ops.TEST]
@@ -107,12 +109,14 @@ class DeferralPlanner:
     def _dtypes(self) -> tuple[dtypes.Options, Kind | None]:
         """The dtypes that the total may have, and the kind that the operands must be of for lanes to be exact."""
         totals, kind = exact_totals(self.update), None
+        operands = [operand_dtype(term.value, term.reductions[0]) for term in self.deferred]
         for each in () if totals else (Kind.FLOATS,) if self.casts else Kind:
-            if (possible := exact_totals(self.update, OPTIONS[each])) & OPTIONS[each]:
+            # For a kind that an operand cannot be of, any update would pass as exact.
+            attainable = all(dtype.options & OPTIONS[each] for dtype in operands)
+            if attainable and (possible := exact_totals(self.update, OPTIONS[each])) & OPTIONS[each]:
                 totals, kind = possible, each
                 break
         if not totals:
-            operands = (operand_dtype(term.value, term.reductions[0]) for term in self.deferred)
             integers = all(dtype.is_int for dtype in operands) and not self.loop.unrolled
             raise Refused(Refusal.CAST if self.casts else Refusal.INTEGERS if integers else Refusal.DTYPE)
         # In the interpreter these may be plain numbers, which have no dtype to ask for.

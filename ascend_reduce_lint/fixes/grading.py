@@ -9,7 +9,7 @@ from ascend_reduce_lint.fixes.drafts import Draft
 from ascend_reduce_lint.fixes.model import Deferral, Plan, Site
 from ascend_reduce_lint.fixes.retile import own_loops, retiled, with_cap
 from ascend_reduce_lint.fixes.rewrite import edits_for
-from ascend_reduce_lint.fixes.room import Fit, Grade, Room
+from ascend_reduce_lint.fixes.room import BEST_STEP, Fit, Grade, Room
 from ascend_reduce_lint.ir.program import Program
 from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.source.edits import Edit
@@ -48,12 +48,12 @@ def fix_for(
         outer = {loop.parent for loop in loops}
         passes = [place for place, loop in enumerate(loops) if place not in feeding and loop not in outer]
         for chosen in (sorted(feeding), sorted(feeding) + passes)[: 1 + bool(passes)]:
-            if capped := _capped(draft, chosen, plans, room):
+            if capped := _capped(draft, chosen, plans, room, narrows_passes=len(chosen) > len(feeding)):
                 return KernelFix(trace, sites, plans, capped, [capped.as_edit()], Grade(Fit.FITS))
     return KernelFix(trace, sites, plans, draft, edits, grade)
 
 
-def _capped(draft: Draft, feeding: list[int], plans: list[Plan], room: Room) -> Draft | None:
+def _capped(draft: Draft, feeding: list[int], plans: list[Plan], room: Room, narrows_passes: bool) -> Draft | None:
     """The fix with its step capped, if it then fits at any size that the file does not rule out."""
     if not (found := retiled(draft, feeding)):
         return None
@@ -61,6 +61,8 @@ def _capped(draft: Draft, feeding: list[int], plans: list[Plan], room: Room) -> 
     if not (choice := room.cap_for(Footprint(result.trace, room.target), groups)):
         return None
     cap, limits = choice
+    if narrows_passes and cap < BEST_STEP:  # a pass has no reduction to save, and only loses by short steps
+        return None
     if limits:
         guarded = Draft.of(draft.program, draft.kernel, *edits_for(room.trace, plans, draft.program.resolver, limits))
         if not (found := retiled(guarded, feeding)):

@@ -21,7 +21,8 @@ from ascend_reduce_lint.ub.settings import Numbers, bounded, configurations, gro
 from ascend_reduce_lint.ub.targets import Target
 
 # The best steps by the time model, in elements. A tile of several rows loses by being cut sooner than a single row.
-_CAPS = (4096, 2048, 1024, 512, 256)
+BEST_STEP = 4096
+_CAPS = (BEST_STEP, 2048, 1024, 512, 256)
 _CAP_OF_ROWS = 8192
 _SHORT_STEP = 1024  # at this and below, a transfer is mostly latency
 _LEAST_LIMIT = 16
@@ -72,7 +73,7 @@ class Room:
         def largest(trace: Trace) -> float:
             if trace not in _PEAKS:
                 footprint = Footprint(trace, self.target)
-                side = round(_CAPS[0] ** (1 / max(len(footprint.names), 1)))
+                side = round(BEST_STEP ** (1 / max(len(footprint.names), 1)))
                 settings = (dict.fromkeys(sizes, side) | bounded(sizes) for sizes in self._settings(trace, footprint))
                 _PEAKS[trace] = max(footprint.peak(numbers) or 0 for numbers in settings)
             return _PEAKS[trace]
@@ -179,5 +180,5 @@ class Room:
 def _divides_badly(group: Strips, sizes: Sizes) -> bool:
     """A step that has to divide the block may come out tiny, and slow."""
     block = evaluate(group.block, {name: bound.high for name, bound in sizes.items() if bound.stated}, cautious=True)
-    odd = isinstance(block, int) and block > _CAPS[0] and block % _SHORT_STEP
+    odd = isinstance(block, int) and block > BEST_STEP and block % _SHORT_STEP
     return bool(odd) and Coverage.BLOCKS in group.coverages and not group.across
