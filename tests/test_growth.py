@@ -15,7 +15,7 @@ def work(text):
     return sum(entry.callcount for entry in profile.getstats()), result
 
 
-@pytest.mark.parametrize("shape", [shapes.kernels, shapes.loops, shapes.helpers, shapes.launches])
+@pytest.mark.parametrize("shape", [shapes.kernels, shapes.sums, shapes.loops, shapes.helpers, shapes.launches])
 def test_work_grows_with_the_input(shape):
     fix_source(shape(2))  # the imports
     (small, _), (large, result) = work(shape(15)), work(shape(150))

@@ -22,8 +22,9 @@ class _Groups(Generic[_Item]):
         self._parents: dict[_Item, _Item] = {}
 
     def __getitem__(self, item: _Item) -> _Item:
-        while item in self._parents:
-            item = self._parents[item]
+        parents = self._parents
+        while item in parents:
+            parents[item] = item = parents.get(parents[item], parents[item])  # halving the path keeps chains short
         return item
 
     def merge(self, item: _Item, into: _Item) -> None:
@@ -79,10 +80,13 @@ class Plan:
     @cached_property
     def _clashes(self) -> list[list[int]]:
         """For each buffer, the earlier ones that live at the same time."""
-        return [
-            [place for place, other in enumerate(self.buffers[:count]) if other.start <= b.end and b.start <= other.end]
-            for count, b in enumerate(self.buffers)
-        ]
+        clashes, alive = [list[int]() for _ in self.buffers], list[int]()
+        for place, buffer in sorted(enumerate(self.buffers), key=lambda each: each[1].start):
+            alive = [other for other in alive if self.buffers[other].end >= buffer.start]
+            for other in alive:
+                clashes[max(place, other)].append(min(place, other))
+            alive.append(place)
+        return clashes
 
     def _flatten(self, region: Region) -> None:
         region.start = len(self._order)
