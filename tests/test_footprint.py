@@ -154,6 +154,10 @@ def test_lanes_that_start_in_an_outer_loop_take_room_from_a_second_pass():
     assert holds(original, rewrite, 16384, free=["BLOCK"]) and not holds(original, rewrite, 32768, free=["BLOCK"])
 
 
+def test_an_infinite_size_is_not_known():
+    assert footprint_of(SQUARES).peak({"BLOCK": float("inf")}) is None
+
+
 def test_a_size_that_is_not_given_is_not_taken_to_fit():
     footprint = footprint_of(SQUARES)
     assert list(footprint.names) == ["BLOCK"] and footprint.peak({}) is None and not footprint.fits({}, A2.ub_bytes)

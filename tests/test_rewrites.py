@@ -163,6 +163,7 @@ REFUSED = {
         "p = 0.0\nif start > 16:\n    p = tl.sum(tl.load(x_ptr + i))\ntotal += tl.where(tl.load(x_ptr) > 0, p, 0.0)"
     ),
     Refusal.EFFECT: summing("total += tl.sum(tl.atomic_add(x_ptr + i, 1.0))"),
+    Refusal.DANGLING: summing("total += tl.sum(x); \\\n"),
     Refusal.FACTOR: TILE + "    total = total * tl.sigmoid(tl.load(x_ptr + rows)) + tl.sum(tile)",
     Refusal.INFINITE_FACTOR: summing("total = total * tl.exp(tl.load(x_ptr + start)) + tl.sum(x)"),
     Refusal.TEMPORARY: summing("p = tl.sum(x)\ntotal += p\ntl.store(out_ptr + i, x.to(p.dtype))"),

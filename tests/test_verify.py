@@ -9,6 +9,7 @@ import pytest
 from support import kernel
 from verifying import HELPER, SUM, WEIGHTED, module, subject_of
 
+from ascend_reduce_lint.source.module import Function, Module
 from ascend_reduce_lint.toolchain.compiler import Compiler, Request, Signature
 from ascend_reduce_lint.verify import showing
 from ascend_reduce_lint.verify.configurations import Stated
@@ -100,7 +101,8 @@ def test_a_fix_with_a_smaller_step_is_proved_for_an_open_size(verify):
 def test_a_rewrite_that_is_off_for_large_tiles_is_tried_where_it_is_on(tmp_path, ascend):
     subject = subject_of(tmp_path, module(WEIGHTED, "x.tile"))
     (head, *old), (_, *new) = subject.old.splitlines(), subject.new.splitlines()
-    subject.new = "\n    ".join([head, "if BLOCK <= 2048:", *new, "else:", *old]) + "\n"
+    guarded = Module("\n    ".join([head, "if BLOCK <= 2048:", *new, "else:", *old]) + "\n", None)
+    subject.rewritten = Function(guarded.scope.statements[0], guarded, subject.function.parent)
     verdict = verify_source(subject, Stated(), ascend)
     assert not verdict.problem and [t.launch.sizes for t in verdict.trials if t.changes_code] == [{"BLOCK": 2048}]
 

@@ -43,8 +43,9 @@ def start(tmp_path):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
         options |= {"cwd": tmp_path, "env": environment, "text": True, "start_new_session": True}
-        # A shell makes its background jobs ignore SIGINT, and the tests may be one.
-        options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        # The tests may themselves run in the background or under `nohup`, which ignore these.
+        ignored = (signal.SIGINT, signal.SIGHUP)
+        options.setdefault("preexec_fn", lambda: [signal.signal(number, signal.SIG_DFL) for number in ignored])
         started.append(subprocess.Popen(command, **pipes, **options))
         return started[-1]
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ascend_reduce_lint.fixes.drafts import Draft
-from ascend_reduce_lint.fixes.model import Deferral, Plan, Site
+from ascend_reduce_lint.fixes.model import Deferral, Plan, Refusal, Refused, Site
 from ascend_reduce_lint.fixes.retile import own_loops, retiled, with_cap
 from ascend_reduce_lint.fixes.rewrite import edits_for
 from ascend_reduce_lint.fixes.room import BEST_STEP, Fit, Grade, Room
@@ -15,6 +16,9 @@ from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.source.edits import Edit
 from ascend_reduce_lint.ub.footprint import Footprint
 from ascend_reduce_lint.ub.targets import Target
+
+# A line that a fix adds after it would become part of that statement.
+_DANGLING = re.compile(r";[ \t]*\\(?:\r\n|\r(?!\n)|\n)[ \t\f]*(?:[#\r\n]|\Z)")
 
 
 class KernelFix(NamedTuple):
@@ -34,6 +38,8 @@ def fix_for(
     sites = [site for site in sites if site.plan]
     if not (plans := list(dict.fromkeys(site.plan for site in sites if site.plan))):
         return None
+    if _DANGLING.search(program.body_text(trace.function)):
+        raise Refused(Refusal.DANGLING)
     edits, guard = edits_for(trace, plans, program.resolver)
     draft = Draft.of(program, trace.function, edits, guard)
     room = Room(trace, program, assumed, target)

@@ -38,6 +38,7 @@ class Refusal(Enum):
     CALLERS = auto()
     NO_LANGUAGE = auto()
     SHADOWED = auto()
+    DANGLING = auto()
     FACTOR = auto()
     INFINITE_FACTOR = auto()
     INDEX_ORDER = auto()

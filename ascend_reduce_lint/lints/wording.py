@@ -34,6 +34,7 @@ REASONS = {
     Refusal.CALLERS: "the shapes that its callers pass cannot be seen or checked; launch or call it in this file",
     Refusal.NO_LANGUAGE: "`triton.language` has no name here; add `import triton.language as tl`",
     Refusal.SHADOWED: "the rewrite needs the builtins `float` and `len`; rename what shadows them",
+    Refusal.DANGLING: "a `; \\` continues a line into an empty one; delete it",
     Refusal.FACTOR: "the rescaling factor's shape is not that of the sum; broadcast it to that shape",
     Refusal.INFINITE_FACTOR: "the rescaling factor may be infinite, which would turn an empty lane into NaN",
     Refusal.INDEX_ORDER: "the index does not plainly grow by one block each iteration; write it as `start + index`",

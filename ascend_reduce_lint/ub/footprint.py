@@ -5,6 +5,7 @@ On overflow the compiler tries again without moving code, and then without doubl
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
 
@@ -100,7 +101,8 @@ class Footprint:
     def _evaluate(self, *items: tuple[str, float]) -> tuple[tuple[int, ...], Flags]:
         """The lengths of the axes, with 0 for one that is not known, and the tests that the sizes settle."""
         sizes = dict(items)
-        lengths = tuple(max(int(evaluate(dim, sizes) or 0), 0) for dim in self._kernel.lengths.values())
+        found = (evaluate(dim, sizes) or 0 for dim in self._kernel.lengths.values())
+        lengths = tuple(int(length) if 0 < length < math.inf else 0 for length in found)
         return lengths, self._kernel.tests.settled(sizes)
 
     def _lower(self, case: Case, ones: frozenset[int]) -> Steps:

@@ -28,8 +28,8 @@ class Subject:
         self.public = next(each.public for each in lint.fixes if each.edits is fix.edits)
         self.codes = sorted({finding.code for finding in lint.findings if finding.fix is self.public})
         self.old = definition(lint.source, self.function.node)
-        self._rewritten = Draft.of(lint.program, self.function, fix.edits, None).trace.function
-        self.new = definition(self._rewritten.module.source, self._rewritten.node)
+        self.rewritten = Draft.of(lint.program, self.function, fix.edits, None).trace.function
+        self.new = definition(self.rewritten.module.source, self.rewritten.node)
 
     @cached_property
     def users(self) -> list[Function]:
@@ -61,7 +61,7 @@ class Subject:
 
     def bundles(self, entry: Function) -> tuple[Bundle, Bundle]:
         bundled = partial(bundle_of, self.lint.program, entry, self.lint.settings.assumed_for(entry.name))
-        return bundled(), bundled({self.function: self._rewritten})
+        return bundled(), bundled({self.function: self.rewritten})
 
     def trips(self, entry: Trace, numbers: Mapping[str, Any]) -> list[int | None]:
         """How often each rewritten reduction runs for one result, where a launch's arguments say."""
