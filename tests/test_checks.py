@@ -136,3 +136,8 @@ def test_the_compiler_refuses_the_smallest_kernel_that_overflow_flags(body, targ
         for dtype in ("fp32", "fp16", "i8")
     ]
     assert {compiled.status for compiled in ascend.compile(requests_for(kernel(body), launches, chip))} == {"overflow"}
+
+
+def test_a_start_that_suits_one_accumulator_is_still_judged_for_another():
+    body = f"a = {ZEROS}\nb = a\nLOOP {LOW}\n    a += tl.where(i < n, x, 0.0)\n    b = tl.maximum(b, x)\n"
+    assert codes(kernel(f"{body}tl.store(out_ptr, tl.sum(a) * tl.max(b))")) == ["ARL102"]

@@ -52,7 +52,8 @@ def test_the_plain_forms_of_these_are_capped():
 @pytest.mark.parametrize("name", KEEPS_BLOCK)
 def test_the_block_means_something(name):
     result = fix_source(KEEPS_BLOCK[name], select=["ARL001"])
-    assert not result.fixed and {finding.fix.safe for finding in result.remaining} == {False}
+    sums = KEEPS_BLOCK[name].count("total += tl.sum")
+    assert not result.fixed and [finding.fix.safe for finding in result.remaining] == [False] * sums
 
 
 def test_a_narrow_bound_is_rounded_up_without_wrapping():
@@ -73,3 +74,8 @@ def test_the_step_of_a_literal_block_is_a_number(text, block, step):
     literal = text.replace("n, BLOCK):", f"n, {block}):").replace("(0, BLOCK)", f"(0, {block})")
     assert f"STEP: tl.constexpr = {step} if PER_LANE else {block}\n" in fix_source(literal).text
     assert f"STEP: tl.constexpr = {step}\n" in fix_source(literal.replace("sum(x)", "sum(x.to(tl.float32))")).text
+
+
+def test_a_line_of_the_authors_that_looks_like_a_step_stays():
+    fixed = fix_source(module(own := "scale = 5 if 8 > 4 else 8")).text
+    assert "STEP" in fixed and own in fixed

@@ -31,9 +31,10 @@ from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Bind, Shape, Value
 
 CAP = "__cap__"  # stands for the most elements that lanes may have, until that is chosen
-# The step of a block that is written as a number.
+# The step of a block that is written as a number. Only our own lines mention `CAP`.
 _OF_LITERALS = re.compile(
-    r"= (?:(?P<plain>\d+)|[\d|&() -]+) if (?:(?P<guard>\w+) and )?(?P<block>\d+) > (?P<cap>\d+) else (?P=block)\b"
+    r"= (?P<capped>[^=\n]+) if (?:(?P<guard>\w+) and )?(?P<block>\d+) > "
+    rf"(?P<limit>{CAP}|\({CAP} // \d+\)) else (?P=block)\b"
 )
 _ROW = 8  # a shorter last axis is padded
 
@@ -79,14 +80,16 @@ def _stricter(first: Coverage, second: Coverage) -> Coverage:
 
 
 def with_cap(draft: Draft, cap: int) -> Draft:
-    divided = re.sub(rf"\({CAP} // (\d+)\)", lambda match: str(max(cap // int(match[1]), 1)), draft.text)
-    return replace(draft, text=_OF_LITERALS.sub(_worked_out, divided.replace(CAP, str(cap))), sizes=())
+    def filled(code: str) -> str:
+        divided = re.sub(rf"\({CAP} // (\d+)\)", lambda match: str(max(cap // int(match[1]), 1)), code)
+        return divided.replace(CAP, str(cap))
 
+    def worked_out(step: re.Match[str]) -> str:
+        block, limit = int(step["block"]), int(filled(step["limit"]))
+        width = block if block <= limit else limit if step["capped"] == step["limit"] else math.gcd(block, limit)
+        return f"= {width} if {step['guard']} else {block}" if step["guard"] and width != block else f"= {width}"
 
-def _worked_out(step: re.Match[str]) -> str:
-    block, cap = int(step["block"]), int(step["cap"])
-    width = block if block <= cap else cap if step["plain"] else math.gcd(block, cap)
-    return f"= {width} if {step['guard']} else {block}" if step["guard"] and width != block else f"= {width}"
+    return replace(draft, text=filled(_OF_LITERALS.sub(worked_out, draft.text)), sizes=())
 
 
 def _lanes_of(loop: Loop) -> list[Shape]:

@@ -24,9 +24,9 @@ def check(kernel: Kernel) -> Iterator[Diagnostic]:
         start = origin(lanes.slice.carried.args[0])
         if start.inlined or not start.shape or start in reported:
             continue
-        reported.add(start)
         name, fill = lanes.slice.carried.name, fill_of(start)
         if operator is SUM and _spreads_an_input(start):
+            reported.add(start)
             message = f"`{name}` starts at the same value in every lane, which the sum takes in once per lane"
             yield Diagnostic(start, message, "Start it with `tl.zeros`, and add that value once, after the sum")
         # A max that starts at another number has a floor that its author chose.
@@ -34,6 +34,7 @@ def check(kernel: Kernel) -> Iterator[Diagnostic]:
             continue
         if not any(spoils(fill, operator, term.value) for term in lanes.terms):
             continue
+        reported.add(start)
         if operator.better:
             effect = f"so the {operator.name} is never {'below' if operator.identity < 0 else 'above'} {fill:g}"
         else:
