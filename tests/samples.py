@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -40,6 +41,12 @@ def notebook(*sources, split=True, **layout):
 def named(name, text=f"{KERNEL}\n\n{LAUNCH}"):
     """Another kernel with its launcher, to stand in the same file."""
     return "\n\n" + text.replace("kernel", name).replace("def run", f"def run_{name}")
+
+
+def reset_signals(ignored=None):
+    """In a child process. The tests may run in the background or under `nohup`, which ignore these."""
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_IGN if number == ignored else signal.SIG_DFL)
 
 
 def write(folder, files):

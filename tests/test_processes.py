@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from samples import COMMAND, FIXED, SAFE, named, write
+from samples import COMMAND, FIXED, SAFE, named, reset_signals, write
 
 LONG = SAFE + "".join(named(f"k{number}") for number in range(12))
 
@@ -16,15 +16,15 @@ LONG = SAFE + "".join(named(f"k{number}") for number in range(12))
 def start_fixing(folder, count, ignored=None):
     """A parallel fix, once it has written its first file."""
 
-    def dispositions():
-        for number in (signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
-            signal.signal(number, signal.SIG_IGN if number == ignored else signal.SIG_DFL)
-
     padding = "#" * (500_000 // count) + "\n"
     write(folder, {f"k{number:04}.py": SAFE + padding for number in range(count)})
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     process = subprocess.Popen(
-        [*COMMAND, "--fix", "-n"], cwd=folder, preexec_fn=dispositions, start_new_session=True, **pipes
+        [*COMMAND, "--fix", "-n"],
+        cwd=folder,
+        preexec_fn=lambda: reset_signals(ignored),
+        start_new_session=True,
+        **pipes,
     )
     while (folder / "k0000.py").read_text().startswith(SAFE) and process.poll() is None:
         time.sleep(0.005)

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from samples import reset_signals
 from support import launched
 from verifying import WEIGHTED, module
 
@@ -43,9 +44,7 @@ def start(tmp_path):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         environment = os.environ | {"TMPDIR": str(tmp_path / "temp")}
         options |= {"cwd": tmp_path, "env": environment, "text": True, "start_new_session": True}
-        # The tests may themselves run in the background or under `nohup`, which ignore these.
-        ignored = (signal.SIGINT, signal.SIGHUP)
-        options.setdefault("preexec_fn", lambda: [signal.signal(number, signal.SIG_DFL) for number in ignored])
+        options.setdefault("preexec_fn", reset_signals)
         started.append(subprocess.Popen(command, **pipes, **options))
         return started[-1]
 

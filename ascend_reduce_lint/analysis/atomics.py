@@ -12,12 +12,15 @@ from ascend_reduce_lint.ir.trace import Trace
 from ascend_reduce_lint.ir.values import Reduce, Transfer, Value, readers
 
 
+def is_unread_atomic_sum(value: Value) -> bool:
+    return value.op is ops.ATOMIC_ADD and all(user.op is ops.USE for user in value.users)
+
+
 def sums_added_atomically(trace: Trace) -> Iterator[tuple[Reduce, Transfer, Loop]]:
     for atomic in trace.values:
-        if atomic.op is ops.ATOMIC_ADD and type(atomic) is Transfer and atomic.data and (loop := atomic.block.loop):
+        if is_unread_atomic_sum(atomic) and type(atomic) is Transfer and atomic.data and (loop := atomic.block.loop):
             fixed = not any(changes_in(loop, each) for each in (atomic.args[0], atomic.mask) if each)
-            unread = all(user.op is ops.USE for user in atomic.users)
-            if fixed and unread and not atomic.inlined and (reduction := _sum_behind(atomic.data, loop)):
+            if fixed and not atomic.inlined and (reduction := _sum_behind(atomic.data, loop)):
                 yield reduction, atomic, loop
 
 

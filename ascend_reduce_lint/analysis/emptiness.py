@@ -101,9 +101,9 @@ def _in_loop(loop: Loop, maximum: Carried, trace: Trace, places: Places) -> Iter
 def _bounds(test: Value, axis: int, holds: bool, places: Places) -> Iterator[Form | None]:
     """Its own, or the two of `tl.abs(distance) <= width`."""
     yield places.bound(test, axis, holds)
-    for op, (near, width) in (
-        ((test.op, test.args), (ops.MIRRORED[test.op], test.args[::-1])) if test.op in ops.MIRRORED else ()
-    ):
+    if test.op not in ops.MIRRORED:
+        return
+    for op, (near, width) in ((test.op, test.args), (ops.MIRRORED[test.op], test.args[::-1])):
         if (op in (ops.LT, ops.LE)) == holds and (near := origin(near)).op is ops.ABS:
             for distance in (near.args[0], binary(ops.SUB, ZERO, near.args[0])):
                 yield places.bound(binary(op, distance, width), axis, holds)

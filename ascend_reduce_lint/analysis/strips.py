@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Set
 from enum import Enum, auto
 
+from ascend_reduce_lint.analysis.atomics import is_unread_atomic_sum
 from ascend_reduce_lint.analysis.positions import POSITION, TRIP, WIDTH, NotAStrip, Positions, is_positional
 from ascend_reduce_lint.analysis.ranges import is_number
 from ascend_reduce_lint.analysis.slices import Treatment
@@ -174,8 +175,7 @@ class _Strip:
 
 
 def _writes(value: Value) -> bool:
-    """A store, or an atomic sum whose result is dropped."""
-    return value.op is ops.STORE or (value.op is ops.ATOMIC_ADD and all(user.op is ops.USE for user in value.users))
+    return value.op is ops.STORE or is_unread_atomic_sum(value)
 
 
 def _is_window(pointer: Value) -> bool:

@@ -92,8 +92,9 @@ def _contribution(leak: Leak) -> tuple[ast.stmt, ast.expr] | None:
         return None
     if isinstance(statement, ast.AugAssign):
         return statement, statement.value
-    names = {value.name for value in _in_loop(leak) if type(value) is Bind} - {update.name}
-    parts = {value.node for value in _in_loop(leak)}
+    path = _in_loop(leak)
+    names = {value.name for value in path if type(value) is Bind} - {update.name}
+    parts = {value.node for value in path}
     for node in ast.walk(statement.value):
         reads_total = any(getattr(each, "id", "") == update.name for each in ast.walk(node))
         if isinstance(node, ast.expr) and not reads_total and (node in parts or getattr(node, "id", "") in names):

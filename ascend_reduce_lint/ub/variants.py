@@ -103,13 +103,10 @@ class Variant:
     def _sort(self, value: Value, is_data: bool) -> None:
         op, is_tile = value.op, is_data and value.shape != ()
         args = self.arms(value) if op in MERGES else [value.target] if type(value) is Alias else value.args
-        args = [self._repeats[value]] if value in self._repeats else args
-        if (
-            op in _VIEWS
-            or value in self._repeats
-            or (op in (ops.ALIAS, *MERGES) and len(args) == 1)
-            or (op is ops.RESULT and is_tile)
-        ):
+        if first := self._repeats.get(value):
+            self.views[value] = first
+            return
+        if op in _VIEWS or (op in (ops.ALIAS, *MERGES) and len(args) == 1) or (op is ops.RESULT and is_tile):
             self.views[value] = self.views.get(args[0], args[0])
             return
         if (is_tile and not value.static) or op in _READERS or returns_early(value) or _moves_tiles(value):
